@@ -13,12 +13,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import divbench
-from divbench.catalog import load_catalog
-from divbench.samples.dependence import Dependence
+from divbench.catalog.registry import load_catalog
+from divbench.data.dependence import Dependence
 from divbench.toolkit import read_pair
 from divbench_builtin.datasets.dependent import series, shifted
 from divbench_builtin.datasets.tables.mixed import MIXED
-from divbench_builtin.significance import omnibus
+from divbench_builtin.two_sample import omnibus
 
 LEVEL = 0.05
 ROWS = 1000

@@ -15,9 +15,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import divbench
-from divbench.analysis.estimate import Estimation
-from divbench.catalog import load_catalog
-from divbench.diffing.scoring import Scored
+from divbench.api.diff.scoring import Scored
+from divbench.api.estimate import Estimation
+from divbench.catalog.registry import load_catalog
 from divbench.toolkit import Encoding, read_pair
 from divbench_builtin.datasets.answers import columns_used, sample_with_ratio
 from divbench_builtin.datasets.faults import FAULTS
@@ -45,7 +45,7 @@ def ungated(p, q, **options):
         fit = divbench.RatioFit(*map(np.zeros, rows), lambda sample: np.zeros(len(sample)))
         return result, Scored(matched, fitted, fit)
 
-    with mock.patch("divbench.diffing.comparing._fit", no_fit):
+    with mock.patch("divbench.api.diff.comparing._fit", no_fit):
         return divbench.diff(p, q, **options)
 
 

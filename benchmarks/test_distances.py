@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 from sklearn.feature_selection import mutual_info_regression
 
 import divbench
-from divbench_builtin.estimators.rivals.distances import median_distance
-from divbench_builtin.significance.distances import mmd_fuse
+from divbench_builtin.divergences.rivals.distances import median_distance
+from divbench_builtin.two_sample.distances import mmd_fuse
 
 
 def samples(rows, columns, shift):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.engine.plan import Request, make_plan
 from divbench.store.database import Database
 from divbench.store.records import Outcome, Run, Status

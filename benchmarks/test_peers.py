@@ -17,7 +17,7 @@ from sklearn.neighbors import NearestNeighbors
 from statsmodels.nonparametric.kernel_density import KDEMultivariate
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 
 def samples(rows, columns):

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 
 from divbench import RepresentativeSplit
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 LARGE = """
 import resource, time, divbench

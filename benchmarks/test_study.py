@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.kernels import warm_up
 
 TIMED_SIZES = (10, 100, 1000, 3000, 8000)

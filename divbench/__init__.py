@@ -8,23 +8,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from divbench.analysis.bounds import BayesError as BayesError
-    from divbench.analysis.bounds import TargetError as TargetError
-    from divbench.analysis.bounds import bayes_error as bayes_error
-    from divbench.analysis.bounds import target_error as target_error
-    from divbench.analysis.estimate import Result as Result
-    from divbench.analysis.estimate import estimate as estimate
-    from divbench.analysis.estimate import estimate_many as estimate_many
-    from divbench.analysis.information import InformationResult as InformationResult
-    from divbench.analysis.information import mutual_information as mutual_information
-    from divbench.analysis.selection import AutoSelector as AutoSelector
-    from divbench.analysis.selection import DpSelector as DpSelector
-    from divbench.analysis.splitting import DensityPreservingKFold as DensityPreservingKFold
-    from divbench.analysis.splitting import RepresentativeSplit as RepresentativeSplit
-    from divbench.analysis.tilting import tilted_pairs as tilted_pairs
-    from divbench.conformance import Finding as Finding
-    from divbench.conformance import check as check
-    from divbench.context import Context as Context
+    from divbench._support.context import Context as Context
+    from divbench._support.errors import InputError as InputError
+    from divbench._support.errors import NotApplicable as NotApplicable
+    from divbench.api.bounds import BayesError as BayesError
+    from divbench.api.bounds import TargetError as TargetError
+    from divbench.api.bounds import bayes_error as bayes_error
+    from divbench.api.bounds import target_error as target_error
+    from divbench.api.diff.comparing import diff as diff
+    from divbench.api.diff.comparing import diff_many as diff_many
+    from divbench.api.diff.density_ratio import DensityRatio as DensityRatio
+    from divbench.api.diff.result import Diff as Diff
+    from divbench.api.diff.result import Diffs as Diffs
+    from divbench.api.estimate import Result as Result
+    from divbench.api.estimate import estimate as estimate
+    from divbench.api.estimate import estimate_many as estimate_many
+    from divbench.api.information import InformationResult as InformationResult
+    from divbench.api.information import mutual_information as mutual_information
+    from divbench.api.selection import AutoSelector as AutoSelector
+    from divbench.api.selection import DpSelector as DpSelector
+    from divbench.api.splitting import DensityPreservingKFold as DensityPreservingKFold
+    from divbench.api.splitting import RepresentativeSplit as RepresentativeSplit
+    from divbench.api.tilting import tilted_pairs as tilted_pairs
+    from divbench.catalog.conformance import Finding as Finding
+    from divbench.catalog.conformance import check as check
+    from divbench.catalog.listing import list_registered as list_registered
     from divbench.contracts import Bandwidth as Bandwidth
     from divbench.contracts import Bound as Bound
     from divbench.contracts import Column as Column
@@ -49,41 +57,33 @@ if TYPE_CHECKING:
     from divbench.contracts import Task as Task
     from divbench.contracts import Truth as Truth
     from divbench.contracts import TwoSampleTest as TwoSampleTest
-    from divbench.diffing.comparing import diff as diff
-    from divbench.diffing.comparing import diff_many as diff_many
-    from divbench.diffing.density_ratio import DensityRatio as DensityRatio
-    from divbench.diffing.result import Diff as Diff
-    from divbench.diffing.result import Diffs as Diffs
+    from divbench.contracts.hookspecs import hookimpl as hookimpl
     from divbench.engine.compare import compare as compare
-    from divbench.errors import InputError as InputError
-    from divbench.errors import NotApplicable as NotApplicable
-    from divbench.hookspecs import hookimpl as hookimpl
-    from divbench.listing import list_registered as list_registered
     from divbench.report.leaderboard import Leaderboard as Leaderboard
     from divbench.report.stored import export as export
     from divbench.report.stored import leaderboard as leaderboard
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES_BY_MODULE = {
-    "analysis.bounds": "BayesError TargetError bayes_error target_error",
-    "analysis.estimate": "Result estimate estimate_many",
-    "analysis.information": "InformationResult mutual_information",
-    "analysis.selection": "AutoSelector DpSelector",
-    "analysis.splitting": "DensityPreservingKFold RepresentativeSplit",
-    "analysis.tilting": "tilted_pairs",
-    "conformance": "Finding check",
-    "context": "Context",
+    "api.bounds": "BayesError TargetError bayes_error target_error",
+    "api.estimate": "Result estimate estimate_many",
+    "api.information": "InformationResult mutual_information",
+    "api.selection": "AutoSelector DpSelector",
+    "api.splitting": "DensityPreservingKFold RepresentativeSplit",
+    "api.tilting": "tilted_pairs",
+    "catalog.conformance": "Finding check",
+    "_support.context": "Context",
     "contracts": "Bandwidth Bound Column Density Estimate Estimator Family Figure Measure Pair"
     " Problem Ratio RatioFit Sample Scoring Selector Splitter Suite Table Task Truth TwoSampleTest",
     "contracts.information": "Information Joint",
-    "diffing.comparing": "diff diff_many",
-    "diffing.density_ratio": "DensityRatio",
-    "diffing.result": "Diff Diffs",
+    "api.diff.comparing": "diff diff_many",
+    "api.diff.density_ratio": "DensityRatio",
+    "api.diff.result": "Diff Diffs",
     "engine.compare": "compare",
-    "errors": "InputError NotApplicable",
-    "hookspecs": "hookimpl",
-    "listing": "list_registered",
+    "_support.errors": "InputError NotApplicable",
+    "contracts.hookspecs": "hookimpl",
+    "catalog.listing": "list_registered",
     "report.leaderboard": "Leaderboard",
     "report.stored": "export leaderboard",
 }

@@ -4,18 +4,19 @@ Each name is here because the core and the builtins both need it, and keeps work
 releases. Importing it loads nothing heavier than NumPy.
 """
 
-from divbench.analysis.distances import squared_distances
-from divbench.analysis.dp_bounds import error_bounds, estimated_rate, shift_term, stacked_domains
-from divbench.analysis.proportions import effective_rows, wilson
-from divbench.analysis.scores import normal_scores, standardised
-from divbench.analysis.stratified import class_counts, random_folds, random_rows
-from divbench.analysis.tilting import TILTING_REVISION, Tilt, independent_rows
-from divbench.analysis.variables import Variables, read_variables
-from divbench.data import PREPARATION_REVISION, Labelled, prepare, prepare_labelled, read_pair
-from divbench.pairs import SamplePair
-from divbench.parallel import Threads, in_threads
-from divbench.samples.encoding import Encoding
-from divbench.samples.pooling import Pool
+from divbench._support.parallel import Threads, in_threads
+from divbench.api.distances import squared_distances
+from divbench.api.dp_bounds import error_bounds, estimated_rate, shift_term, stacked_domains
+from divbench.api.pairs import SamplePair, read_pair
+from divbench.api.tilting import TILTING_REVISION, Tilt, independent_rows
+from divbench.api.variables import Variables, read_variables
+from divbench.data import prepare, prepare_labelled
+from divbench.data.preparation import PREPARATION_REVISION, Labelled
+from divbench.learn.encoding import Encoding
+from divbench.learn.pooling import Pool
+from divbench.learn.proportions import effective_rows, wilson
+from divbench.learn.scores import normal_scores, standardised
+from divbench.learn.stratified import class_counts, random_folds, random_rows
 
 __all__ = [
     "PREPARATION_REVISION",

@@ -7,7 +7,7 @@ import argparse
 import sys
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.cli.board import DEFAULT_TOP, print_board
 from divbench.cli.options import Format
 from divbench.store.database import Database, published_path

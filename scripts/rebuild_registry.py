@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import divbench
-from divbench.catalog import Catalog, load_catalog
+from divbench.catalog.registry import Catalog, load_catalog
 from divbench.engine.plan import Request, make_plan
 from divbench.engine.provenance import describe_run, machine
 from divbench.engine.suites import find_suite

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import divbench
-from divbench.catalog import Catalog
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Entrant
 from divbench.engine.plan import Request, make_plan
 from divbench.store.database import Database, published_path

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from scripts.registry import installed, is_contributed
 
 CELL = ["task", "dataset", "entrant", "size", "repeat"]

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.engine import sandbox, worker
 from divbench.engine.job import Job
 

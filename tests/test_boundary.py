@@ -9,7 +9,7 @@ import pytest
 import divbench.contracts
 import divbench.kernels
 import divbench.toolkit
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 ROOT = Path(__file__).parents[1]
 PUBLIC = [divbench, divbench.contracts, divbench.kernels, divbench.toolkit]
@@ -32,7 +32,10 @@ def test_a_plugin_of_one_file_imports_only_public_names(plugin):
     source = (ROOT / f"plugins/divbench-{plugin}/divbench_{plugin}.py").read_text()
     assert list(private_imports(source)) == []
     private = "\nimport divbench.catalog\nfrom divbench import store"
-    assert list(private_imports(source + private)) == ["divbench.catalog", "divbench.store"]
+    assert list(private_imports(source + private)) == [
+        "divbench.catalog",
+        "divbench.store",
+    ]
 
 
 def test_the_reference_names_the_whole_toolkit():

@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from divbench._support.wording import counted, listed
 from divbench.cli.options import Format
 from divbench.cli.output import print_rows, print_table, say, tell
 from divbench.report.text import Row, display
-from divbench.wording import counted, listed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import NotApplicable
+from divbench._support.notes import caveats_in
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import (
@@ -20,11 +22,9 @@ from divbench.cli.tables import (
     tell_notes,
     with_tables,
 )
-from divbench.errors import NotApplicable
-from divbench.notes import caveats_in
 
 if TYPE_CHECKING:
-    from divbench.analysis.bounds import BayesError, TargetError
+    from divbench.api.bounds import BayesError, TargetError
 
 _ON_GAUSSIANS = "The Bhattacharyya and Chernoff bounds hold only if the classes are Gaussian."
 _SMALLEST_SHOWN = 0.0005
@@ -53,9 +53,9 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Bound the error of the best possible classifier on a table."""
-    from divbench.analysis.bounds import bayes_error, parametric_bounds, target_error
-    from divbench.catalog import load_catalog
-    from divbench.wording import counted
+    from divbench._support.wording import counted
+    from divbench.api.bounds import bayes_error, parametric_bounds, target_error
+    from divbench.catalog.registry import load_catalog
 
     entrant = load_catalog(plugin or ()).entrant(estimator)
     data = tables.load(

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import InputError
 from divbench.cli import results
 from divbench.cli.board import DEFAULT_TOP, print_board
 from divbench.cli.options import Format, FormatOption, PluginOption
 from divbench.cli.output import tell
 from divbench.cli.summary import print_summary
 from divbench.cli.tables import LabelOption, Tables, with_tables
-from divbench.errors import InputError
 
 if TYPE_CHECKING:
     from divbench.contracts import Dataset
@@ -71,7 +71,7 @@ def command(
     same command again runs only what is missing.
     """
     _refuse_files(estimators or [])
-    from divbench.catalog import load_catalog
+    from divbench.catalog.registry import load_catalog
     from divbench.engine.compare import compare
 
     for loaded in load_catalog(plugin or ()).plugins:
@@ -124,7 +124,7 @@ def command(
 
 def _takes_only_pairs(task: str | None, suite: str | None, plugins: list[Path]) -> bool:
     """Judged by the datasets that the task runs on by default."""
-    from divbench.catalog import load_catalog
+    from divbench.catalog.registry import load_catalog
     from divbench.contracts import Pair
     from divbench.engine.suites import find_suite
 
@@ -137,7 +137,7 @@ def _own_datasets(
     tables: Tables, file: str, label: str | None, tilt: bool, plugins: list[Path]
 ) -> "tuple[list[Dataset], list[int]]":
     """The user's table as pairs with a known truth, or else as it is; and the sizes that suit."""
-    from divbench.analysis.tilting import tilted_pairs
+    from divbench.api.tilting import tilted_pairs
     from divbench.contracts import Table
 
     name = "stdin" if file == "-" else Path(file).name.lstrip(".").partition(".")[0]

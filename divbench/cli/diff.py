@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import InputError
+from divbench._support.outputs import Content, check_outputs, write_outputs
+from divbench._support.stages import stage
+from divbench._support.wording import counted, listed
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import (
@@ -21,14 +25,10 @@ from divbench.cli.tables import (
     tell_notes,
     with_tables,
 )
-from divbench.errors import InputError
-from divbench.outputs import Content, check_outputs, write_outputs
 from divbench.report.text import Row, display
-from divbench.stages import stage
-from divbench.wording import counted, listed
 
 if TYPE_CHECKING:
-    from divbench.diffing.result import Diff, Diffs
+    from divbench.api.diff.result import Diff, Diffs
 
 _MOST_PRINTED_COLUMNS, _MOST_PRINTED_PAIRS = 15, 5
 
@@ -83,9 +83,9 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Say how tables differ: in which columns, subgroups and rows."""
-    from divbench.diffing.comparing import Settings
-    from divbench.diffing.files import Pairs
-    from divbench.diffing.result import Diffs
+    from divbench.api.diff.comparing import Settings
+    from divbench.api.diff.files import Pairs
+    from divbench.api.diff.result import Diffs
 
     if q and (by or groups):
         raise InputError("give several tables, or one table with --by, but not both")
@@ -120,7 +120,7 @@ def command(
 
 def _tell_warnings(diffs: Sequence["Diff"], *, caveats: bool) -> None:
     """Each warning once, with the tables it concerns unless that is all of them."""
-    from divbench.notes import ordinary
+    from divbench._support.notes import ordinary
 
     concerned: dict[str, list[str]] = {}
     for each in diffs:
@@ -138,7 +138,7 @@ def _print_one(found: "Diff", format: Format) -> None:
     if format is not Format.table:
         print_rows(_records(found.columns), format, as_json=_record(found))
         return
-    from divbench.diffing.changes import percent
+    from divbench.api.diff.changes import percent
 
     estimate = found.estimate
     for role, name, rows in zip("PQ", found.names, estimate.rows, strict=True):

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import InputError, describe
+from divbench._support.notes import ordinary
+from divbench._support.stages import in_turn, stage
 from divbench.cli.containing import plugins_contained
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
@@ -22,14 +25,11 @@ from divbench.cli.tables import (
     tell_notes,
     with_tables,
 )
-from divbench.errors import InputError, describe
-from divbench.notes import ordinary
 from divbench.report.text import display
-from divbench.stages import in_turn, stage
 
 if TYPE_CHECKING:
-    from divbench.analysis.estimate import Estimation, Result
-    from divbench.samples.matched import Matched
+    from divbench.api.estimate import Estimation, Result
+    from divbench.data.matched import Matched
 
 
 @with_tables
@@ -73,8 +73,8 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Estimate how far apart two tables are."""
-    from divbench.analysis import estimate as analysis
-    from divbench.tables.pairing import load_pair
+    from divbench.api import estimate as analysis
+    from divbench.io.pairing import load_pair
 
     if q is not None and (by or groups):
         raise InputError("give two tables, or one table with --by, but not both")
@@ -123,7 +123,7 @@ def command(
 
 def _tell_warnings(results: Sequence["Result"], told: Sequence[str], *, caveats: bool) -> None:
     """Each warning once, with the estimators it concerns unless that is all of them."""
-    from divbench.wording import listed
+    from divbench._support.wording import listed
 
     concerned: dict[str, list[str]] = {}
     for result in results:
@@ -138,7 +138,7 @@ def _tell_warnings(results: Sequence["Result"], told: Sequence[str], *, caveats:
 
 
 def _describe_samples(result: "Result", titles: Sequence[str], matched: "Matched") -> list[str]:
-    from divbench.wording import counted
+    from divbench._support.wording import counted
 
     # 0/1 columns do not count.
     columns = counted(min(len(result.columns), len(matched.names)), "column")
@@ -206,11 +206,11 @@ def _record(result: "Result", titles: Sequence[str]) -> dict[str, Any]:
 def _explain(
     estimation: "Estimation", results: Sequence["Result"], plugins: Sequence[Path]
 ) -> list[str]:
-    from divbench.analysis.differences import differing_columns
-    from divbench.analysis.estimate import verdict
-    from divbench.analysis.explanation import NO_DIFFERENCE
-    from divbench.catalog import load_catalog
-    from divbench.samples.units import with_units
+    from divbench.api.differences import differing_columns
+    from divbench.api.estimate import verdict
+    from divbench.api.explanation import NO_DIFFERENCE
+    from divbench.catalog.registry import load_catalog
+    from divbench.data.units import with_units
 
     columns = []
     with stage("comparing columns"), suppress(InputError):  # the estimators have said why

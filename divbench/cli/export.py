@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from divbench._support.outputs import write_outputs
 from divbench.cli import results
 from divbench.cli.options import Format, FormatOption
 from divbench.cli.output import print_rows, tell
-from divbench.outputs import write_outputs
 
 
 def command(

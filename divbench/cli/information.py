@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import InputError
+from divbench._support.stages import in_turn
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say
 from divbench.cli.tables import (
@@ -16,12 +18,10 @@ from divbench.cli.tables import (
     tell_notes,
     with_tables,
 )
-from divbench.errors import InputError
 from divbench.report.text import display
-from divbench.stages import in_turn
 
 if TYPE_CHECKING:
-    from divbench.analysis.information import InformationResult
+    from divbench.api.information import InformationResult
 
 
 @with_tables
@@ -46,10 +46,10 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Estimate the mutual information between some of a table's columns and others."""
-    from divbench.analysis.information import DEFAULT_ESTIMATOR, mutual_information
-    from divbench.analysis.variables import about_one_side, order_doubts
-    from divbench.tables.loading import load
-    from divbench.wording import counted, listed
+    from divbench._support.wording import counted, listed
+    from divbench.api.information import DEFAULT_ESTIMATOR, mutual_information
+    from divbench.api.variables import about_one_side, order_doubts
+    from divbench.io.loading import load
 
     if x and tables.columns:
         raise InputError("--x and --columns both choose X; give one of them")

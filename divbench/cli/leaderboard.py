@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from divbench._support.errors import InputError
 from divbench.cli import results
 from divbench.cli.board import DEFAULT_TOP, print_board, records
 from divbench.cli.options import Format, FormatOption, PluginOption
 from divbench.cli.output import print_rows, print_table, say
-from divbench.errors import InputError
 
 
 def command(

@@ -21,6 +21,6 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Show what is registered."""
-    from divbench.listing import list_registered
+    from divbench.catalog.listing import list_registered
 
     print_rows(list_registered(kind, plugins=plugin or ()), format)

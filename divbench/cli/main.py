@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from divbench import __version__
+from divbench._support.errors import InputError
 from divbench.cli.output import say, tell
 from divbench.cli.waiting import with_progress
-from divbench.errors import InputError
 
 app = typer.Typer(
     no_args_is_help=True,

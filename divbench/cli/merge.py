@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from divbench._support.errors import InputError
 from divbench.cli import results
 from divbench.cli.options import Format, FormatOption
 from divbench.cli.output import print_rows, print_table, tell
-from divbench.errors import InputError
 
 
 def command(

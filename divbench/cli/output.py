@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from divbench._support.outputs import write_standard_output
 from divbench.cli.options import Format
-from divbench.outputs import write_standard_output
 from divbench.report.text import Row, display, printable, to_csv, to_json, to_markdown
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from divbench._support.outputs import check_outputs, write_outputs
 from divbench.cli import results
 from divbench.cli.board import tell_notes
 from divbench.cli.options import PluginOption
 from divbench.cli.output import tell
-from divbench.outputs import check_outputs, write_outputs
 
 
 def command(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from divbench.errors import InputError
+from divbench._support.errors import InputError
 
 EntrantsArgument = Annotated[
     list[str] | None,

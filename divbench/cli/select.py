@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import InputError
+from divbench._support.notes import caveats_in
+from divbench._support.wording import counted
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import (
@@ -21,9 +24,6 @@ from divbench.cli.tables import (
     tell_notes,
     with_tables,
 )
-from divbench.errors import InputError
-from divbench.notes import caveats_in
-from divbench.wording import counted
 
 if TYPE_CHECKING:
     from divbench import AutoSelector, DpSelector

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from divbench._support.errors import InputError
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import FileArgument, LabelOption, SubjectOption, Tables, with_tables
-from divbench.errors import InputError
 
 
 class Method(StrEnum):
@@ -42,9 +42,9 @@ def command(
 
     The default method reads every label, so the test file is not an untouched final test set.
     """
-    from divbench.analysis.splitting import RepresentativeSplit
-    from divbench.samples.copies import copy_groups
-    from divbench.wording import counted, listed, quoted
+    from divbench._support.wording import counted, listed, quoted
+    from divbench.api.splitting import RepresentativeSplit
+    from divbench.data.copies import copy_groups
 
     if train == test:
         raise InputError(f"{train} is named for two outputs; give each its own file")

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from divbench._support.wording import counted, listed
 from divbench.cli.board import DIGITS, tell_notes, wrapped
 from divbench.cli.output import say
 from divbench.report.text import Row, display
-from divbench.wording import counted, listed
 
 if TYPE_CHECKING:
     from divbench.report.leaderboard import Leaderboard

@@ -13,21 +13,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from divbench._support.errors import InputError
+from divbench._support.notes import Caveat, ordinary, routine_line
+from divbench._support.stages import in_turn
 from divbench.cli.output import tell
-from divbench.errors import InputError
-from divbench.notes import Caveat, ordinary, routine_line
 from divbench.report.text import printable
-from divbench.stages import in_turn
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from pandas import DataFrame
 
     from divbench.contracts import Indices, Sample
-    from divbench.samples.matched import Matched
-    from divbench.tables.loading import Source
-    from divbench.tables.options import ColumnOptions
-    from divbench.tables.sheet import Sheet
+    from divbench.data.frames.options import ColumnOptions
+    from divbench.data.frames.sheet import Sheet
+    from divbench.data.matched import Matched
+    from divbench.io.loading import Source
 
 
 class Missing(StrEnum):
@@ -96,9 +96,9 @@ class Data:
     @cached_property
     def X(self) -> "DataFrame":
         """The table as plain numbers: codes for categories, and gaps imputed and marked."""
-        from divbench.context import Context
-        from divbench.samples.flattening import as_numbers
-        from divbench.tables.given import ALL_FEATURES
+        from divbench._support.context import Context
+        from divbench.data.flattening import as_numbers
+        from divbench.data.frames.given import ALL_FEATURES
 
         numbers = as_numbers(self.matched, Context(self.seed).rng, indicators=False)
         frame = numbers.samples[0].to_frame().reset_index(drop=True)
@@ -107,7 +107,7 @@ class Data:
 
     def write(self, outputs: "Mapping[Path, Indices]") -> None:
         """Write the file's own rows to each path, given their positions in `sample`."""
-        from divbench.tables.writing import write_rows
+        from divbench.io.writing import write_rows
 
         rows = self.sample.rows
         write_rows(self.sheet, {Path(path): rows[at] for path, at in outputs.items()})
@@ -169,7 +169,7 @@ class Tables:
         """
         import numpy as np
 
-        from divbench.tables import loading
+        from divbench.io import loading
 
         sources = self.open([file] if target is None else [file, target], seed, plugins)
         sheet = sources[0].sheet
@@ -192,8 +192,8 @@ class Tables:
     def open(
         self, names: Sequence[str | Path], seed: int, plugins: Sequence[Path]
     ) -> "list[Source]":
-        from divbench.tables.loading import open_source
-        from divbench.tables.options import ReadOptions
+        from divbench.data.frames.options import ReadOptions
+        from divbench.io.loading import open_source
 
         if list(map(str, names)).count("-") > 1:
             raise InputError("only one table can come from standard input")
@@ -218,7 +218,7 @@ class Tables:
     def column_options(
         self, *, subject: str | None = None, serial: bool = False
     ) -> "ColumnOptions":
-        from divbench.tables.options import ColumnOptions
+        from divbench.data.frames.options import ColumnOptions
 
         return ColumnOptions(
             columns=self.columns or (),

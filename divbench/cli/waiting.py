@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
+from divbench._support.stages import Stage, watching
 from divbench.report.text import printable
-from divbench.stages import Stage, watching
 
 PATIENCE_SECONDS = 2.0
 _SECONDS_PER_FRAME = 0.1

@@ -4,7 +4,7 @@ A bandwidth rule, a density's or a ratio's fit and an entrant's function may eac
 parameter named `context`, and then receive a `divbench.Context`.
 """
 
-from divbench.arrays import Array, Indices, Mask
+from divbench._support.arrays import Array, Indices, Mask
 from divbench.contracts.datasets import Dataset, Pair, Table, Truth
 from divbench.contracts.densities import Bandwidth, Density, DensityFit, OverlapFit, Side
 from divbench.contracts.entrants import (
@@ -23,7 +23,7 @@ from divbench.contracts.measures import Measure
 from divbench.contracts.ratios import LogRatio, Ratio, RatioFit
 from divbench.contracts.records import Record, asks_for_context
 from divbench.contracts.tasks import Figure, Problem, Scoring, Suite, Task
-from divbench.samples.sample import Column, Sample
+from divbench.data.sample import Column, Sample
 
 __all__ = [
     "Array",

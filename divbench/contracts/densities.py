@@ -9,8 +9,8 @@ from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from divbench.arrays import Array
-from divbench.context import Context, about
+from divbench._support.arrays import Array
+from divbench._support.context import Context, about
 from divbench.contracts.records import Record, with_context
 
 Side: TypeAlias = Literal["p", "q"]

@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from divbench.arrays import Array, Indices
-from divbench.context import Context, metered
+from divbench._support.arrays import Array, Indices
+from divbench._support.context import Context, metered
 from divbench.contracts.measures import Measure
 from divbench.contracts.records import Record, with_context
-from divbench.samples.sample import Sample
+from divbench.data.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ class Estimator(Entrant):
     `scale_free` says that the units of the columns do not matter to it.
     With `takes_samples`, p and q are `Sample`s, with their categories, gaps and exact values.
     With `honours_dependence` too, it allows for their `subjects` and `serial`; otherwise, on such
-    samples, its interval and p-value are withheld. One that takes arrays may give
+    samples, its interval and p-value are withheld. Only one with `honours_weights`, or
+    `honours_given`, is offered samples that have those. One that takes arrays may give
     `between_subjects(p, q, subjects, rng)`, a value that never compares a subject with itself.
     An estimator of `dp` may give `crossing_rate(X, groups)`, a shortcut that bounds the error of
     many classes in one pass; see `toolkit.estimated_rate`.
@@ -78,6 +79,8 @@ class Estimator(Entrant):
     scale_free: bool = False
     takes_samples: bool = False
     honours_dependence: bool = False
+    honours_weights: bool = False
+    honours_given: bool = False
     between_subjects: Callable[[Array, Array, Indices, np.random.Generator], float] | None = None
     cost: Callable[[int, int, int], float] | None = None
     crossing_rate: Callable[[Array, Indices], float] | None = None

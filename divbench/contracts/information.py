@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from divbench.arrays import Array
-from divbench.context import Context
+from divbench._support.arrays import Array
+from divbench._support.context import Context
 from divbench.contracts.datasets import Pair, Truth
 from divbench.contracts.entrants import Entrant, Estimate, Estimator
-from divbench.samples.sample import Sample
+from divbench.data.sample import Sample
 
 Draw: TypeAlias = Callable[[np.random.Generator, int], tuple[Any, Any]]
 

@@ -10,9 +10,9 @@ from typing import Protocol
 
 import numpy as np
 
-from divbench.arrays import Array
+from divbench._support.arrays import Array
+from divbench._support.errors import NotApplicable
 from divbench.contracts.records import Record, asks_for
-from divbench.errors import NotApplicable
 
 _GRID_REACH = 10  # standard deviations
 _GRID_POINTS = 4001

@@ -7,15 +7,15 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
-from divbench.arrays import Array
-from divbench.context import Context, about
+from divbench._support.arrays import Array
+from divbench._support.context import Context, about
+from divbench._support.errors import InputError
 from divbench.contracts.records import Record, with_context
-from divbench.errors import InputError
-from divbench.samples.classifying import fit_classifier, wants_frames
-from divbench.samples.crossfitting import LogRatio as LogRatio
-from divbench.samples.crossfitting import RatioFit as RatioFit
-from divbench.samples.crossfitting import cross_fit
-from divbench.samples.sample import Sample
+from divbench.data.sample import Sample
+from divbench.learn.classifying import fit_classifier, wants_frames
+from divbench.learn.crossfitting import LogRatio as LogRatio
+from divbench.learn.crossfitting import RatioFit as RatioFit
+from divbench.learn.crossfitting import cross_fit
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from divbench.context import Context, about
-from divbench.errors import InputError
+from divbench._support.context import Context, about
+from divbench._support.errors import InputError
 
 T = TypeVar("T")
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from divbench.arrays import Array
-from divbench.context import Context
+from divbench._support.arrays import Array
+from divbench._support.context import Context
+from divbench._support.wording import check_choice
 from divbench.contracts.datasets import Dataset
 from divbench.contracts.entrants import Entrant
 from divbench.contracts.records import Record
-from divbench.wording import check_choice
 
 if TYPE_CHECKING:
     from pandas import DataFrame

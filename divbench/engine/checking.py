@@ -1,4 +1,4 @@
-"""Run the checks of `divbench.conformance` in a sandbox. Only the worker imports the plugins."""
+"""Run the checks of `catalog.conformance` in a sandbox. Only the worker imports the plugins."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing
 
-from divbench.catalog import PluginPaths
-from divbench.conformance import Finding
+from divbench._support.errors import InputError
+from divbench.catalog.conformance import Finding
+from divbench.catalog.plugins import PluginFile
+from divbench.catalog.registry import PluginPaths
 from divbench.engine.job import Job, Limits
 from divbench.engine.process import Lost
 from divbench.engine.sandbox import Sandbox
 from divbench.engine.worker import SETTING_UP, Checking, Checks
-from divbench.errors import InputError
-from divbench.plugins import PluginFile
 
 
 def check_in_sandbox(

@@ -15,12 +15,12 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from divbench._support.errors import InputError, describe
 from divbench.engine.job import Job
 from divbench.engine.local import SAVE_EVERY_SECONDS, Save
 from divbench.engine.plan import Batch
 from divbench.engine.process import Stopped
 from divbench.engine.sandbox import Sandbox
-from divbench.errors import InputError, describe
 from divbench.store.records import Outcome
 
 _CONNECT_SECONDS = 10

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from divbench.catalog import Catalog, PluginPaths, load_catalog
+from divbench.catalog.registry import Catalog, PluginPaths, load_catalog
 from divbench.contracts import Dataset, Entrant, Record, Suite, Task
 from divbench.engine.cluster import ClusterWorkers
 from divbench.engine.job import Job, Limits

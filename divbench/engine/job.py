@@ -9,12 +9,12 @@ from typing import Any
 
 import cloudpickle
 
-from divbench.catalog import Catalog
+from divbench._support.errors import InputError, describe
+from divbench.catalog.plugins import PluginFile
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Dataset, Entrant, Record, Task
 from divbench.engine.keys import record_key
 from divbench.engine.sources import Sources, file_digests
-from divbench.errors import InputError, describe
-from divbench.plugins import PluginFile
 
 _DEFAULT_TIMEOUT = 600.0
 

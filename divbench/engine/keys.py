@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from divbench.catalog import Catalog
+from divbench.catalog.plugins import PluginFile
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Record
 from divbench.engine.sources import Sources, own_sources, plugin_sources
-from divbench.plugins import PluginFile
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from divbench.catalog import Catalog
+from divbench._support.errors import InputError, describe, unknown_name
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Dataset, Entrant, Pair, Record, Table, Task
 from divbench.engine.keys import Keys, digest, table_key, with_parts
 from divbench.engine.sources import Sources
 from divbench.engine.suites import MAX_SIZE, whole_number
-from divbench.errors import InputError, describe, unknown_name
 from divbench.store.records import Series, without_version
 
 MAX_CELLS = 20_000_000

@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from divbench.catalog import Catalog
+from divbench._support.errors import InputError
+from divbench.catalog.registry import Catalog
 from divbench.engine.plan import Plan, Request, make_plan
-from divbench.errors import InputError
 from divbench.store.database import Database
 from divbench.store.reading import read_outcomes, read_task_series
 from divbench.store.records import Outcome, Place, Series, Status, without_version

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from divbench.wording import counted
+from divbench._support.wording import counted
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from divbench.catalog import Catalog
+from divbench.catalog.registry import Catalog
 from divbench.store.records import Run
 
 _LIBRARIES = ("divbench", "numpy", "scipy", "scikit-learn", "numba")

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from divbench._support.errors import InputError
 from divbench.engine.plan import Plan, Request
-from divbench.errors import InputError
 from divbench.report.stored import Filters, read_current
 from divbench.store.database import Database, published_path
 from divbench.store.reading import read_task_series

@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from divbench._support.errors import InputError
 from divbench.engine.job import Job
 from divbench.engine.plan import Batch
 from divbench.engine.process import Lost, WorkerProcess
 from divbench.engine.provenance import machine
 from divbench.engine.worker import DRAWING, RUNNING, SETTING_UP, Refusal
-from divbench.errors import InputError
 from divbench.store.records import Outcome, Status
 
 

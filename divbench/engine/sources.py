@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from divbench.plugins import Plugin, PluginFile
+from divbench.catalog.plugins import Plugin, PluginFile
 
 # For each top-level module, the digest of each of its files by name.
 Sources: TypeAlias = dict[str, dict[str, str]]

@@ -10,9 +10,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from divbench.catalog import Catalog
+from divbench._support.errors import InputError, unknown_name
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Suite
-from divbench.errors import InputError, unknown_name
 
 MAX_SIZE = 10_000_000
 _KEYS: dict[str, tuple[type | tuple[type, ...], str]] = {

@@ -17,14 +17,14 @@ from typing import IO, Any
 
 import numpy as np
 
-from divbench.catalog import Catalog
-from divbench.conformance import run_checks
-from divbench.context import Context, metered, release
+from divbench._support.context import Context, metered, release
+from divbench._support.errors import InputError, NotApplicable, describe
+from divbench.catalog.conformance import run_checks
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Entrant, Estimator, Problem, Task
 from divbench.engine.job import Job
 from divbench.engine.plan import Batch
 from divbench.engine.provenance import machine
-from divbench.errors import InputError, NotApplicable, describe
 from divbench.store.records import CELL_COLUMNS, Outcome, Status
 
 # Sent before work that is no part of a cell's time, and before the cell that follows it.

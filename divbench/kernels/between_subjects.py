@@ -6,8 +6,8 @@ A subject's rows are each other's nearest neighbours, and say nothing about a ne
 import numpy as np
 from numpy.typing import ArrayLike
 
-from divbench.arrays import Array, Indices
-from divbench.errors import NotApplicable
+from divbench._support.arrays import Array, Indices
+from divbench._support.errors import NotApplicable
 from divbench.kernels.compiling import jit
 from divbench.kernels.crossings import GrowingTree
 from divbench.kernels.packets import as_rows, safe_unit

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.errors import NotApplicable
 from divbench.contracts import Array, Indices
-from divbench.errors import NotApplicable
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
 from divbench.kernels.lanes import (

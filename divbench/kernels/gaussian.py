@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.errors import InputError, NotApplicable
 from divbench.contracts import Array
-from divbench.errors import InputError, NotApplicable
 from divbench.kernels.compiling import jit
 from divbench.kernels.lanes import WIDTH, half_to_the, load, splat, store, total, where
 from divbench.kernels.moments import SCALE, shifted_log_sums

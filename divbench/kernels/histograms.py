@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from divbench.arrays import Array, Indices, Mask
+from divbench._support.arrays import Array, Indices, Mask
 from divbench.kernels.compiling import inlined, jit
 
 Codes = NDArray[np.uint8]

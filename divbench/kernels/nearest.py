@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.errors import InputError, NotApplicable
 from divbench.contracts import Array, Indices
-from divbench.errors import InputError, NotApplicable
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.kdtree import AXIS, LEFT, START, STOP, Tree
 from divbench.kernels.lanes import (

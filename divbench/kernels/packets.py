@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.errors import InputError
 from divbench.contracts import Array
-from divbench.errors import InputError
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.lanes import WIDTH, broadcast, load, maximum, minimum, multiply_add, splat
 

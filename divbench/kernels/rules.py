@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from divbench.arrays import Array, Indices, Mask
+from divbench._support.arrays import Array, Indices, Mask
 from divbench.kernels.histograms import Codes, best_conditions
 
 # What a squared z-score must gain for each nat of choice, by Bonferroni's rule.

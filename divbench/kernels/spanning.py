@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from divbench.contracts import Array, Indices
+from divbench.data.ordering import sorting_order
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
 from divbench.kernels.nearest import MIXED, search
 from divbench.kernels.packets import as_rows, safe_unit
 from divbench.kernels.threads import in_shares
-from divbench.samples.ordering import sorting_order
 
 T = TypeVar("T")
 # Each round reads all the rows, so narrow numbers save time. Unsigned, they index sooner too.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from divbench.parallel import in_threads
+from divbench._support.parallel import in_threads
 
 T = TypeVar("T")
 

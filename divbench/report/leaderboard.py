@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from divbench.catalog import Catalog, load_catalog
-from divbench.errors import InputError, unknown_name
+from divbench._support.errors import InputError, unknown_name
+from divbench.catalog.registry import Catalog, load_catalog
 from divbench.report.ranking import Contest, Ranking
 from divbench.report.results import DRAW, missing_cells
 from divbench.report.results import TaskResults as TaskResults

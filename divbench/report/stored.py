@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
-from divbench.catalog import PluginPaths, load_catalog
+from divbench._support.errors import InputError, unknown_name
+from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Task
-from divbench.errors import InputError, unknown_name
 from divbench.report.leaderboard import Leaderboard, TaskResults
 from divbench.store.database import Database, DatabasePath, published_path
 from divbench.store.reading import read_cells, read_runs, read_series

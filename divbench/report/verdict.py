@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from divbench._support.wording import counted, listed
 from divbench.contracts import Task
 from divbench.report.ranking import Ranking
-from divbench.wording import counted, listed
 
 Row = Mapping[str, Any]
 

@@ -16,8 +16,8 @@ from typing import TypeAlias
 from sqlalchemy import Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from divbench.errors import InputError
-from divbench.outputs import is_read_only
+from divbench._support.errors import InputError
+from divbench._support.outputs import is_read_only
 from divbench.store import schema
 from divbench.store.damage import find_damage
 

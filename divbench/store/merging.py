@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from divbench.errors import InputError
+from divbench._support.errors import InputError
 from divbench.store import schema
 from divbench.store.database import Database, DatabasePath
 from divbench.store.reading import read_series

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from divbench import Context
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.toolkit import read_pair
-from divbench_builtin.estimators.auto import reading
-from divbench_builtin.estimators.auto.calibration import CALIBRATED, Calibration
-from divbench_builtin.estimators.auto.readout import Reading
+from divbench_builtin.divergences.auto import reading
+from divbench_builtin.divergences.auto.calibration import CALIBRATED, Calibration
+from divbench_builtin.divergences.auto.readout import Reading
 from scripts.calibration.problems import MEASURES, natural, planted, smooth
 
 SEED, TABLES_A_KIND = 1, 4

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.contracts import Array
 from divbench_builtin.datasets.mixed import problem
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 
 from divbench import DpSelector, Table
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.kernels import spanning_tree
 from scripts.figures.canvas import COLOURS, panels
 

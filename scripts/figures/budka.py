@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from divbench import Context, Estimator, Problem
-from divbench.catalog import load_catalog
-from divbench_builtin.classifiers import CLASSIFIERS
+from divbench.catalog.registry import load_catalog
 from divbench_builtin.tasks.convergence import STUDY_ESTIMATORS, TOYS
+from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
 from divbench_builtin.tasks.sampling.ordering import ordered_splits
 from scripts.figures.canvas import COLOURS, DOCS, panels
 

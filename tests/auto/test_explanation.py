@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from divbench import Column, Estimate, Sample
-from divbench.analysis import differences, explanation
-from divbench.catalog import load_catalog
+from divbench.api import differences, explanation
+from divbench.catalog.registry import load_catalog
 
 COLUMNS = tuple(map(Column, "abcdefgh"))
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import divbench
-from divbench import parallel
+from divbench._support import parallel
 
 
 def table(rng, rows, board):

@@ -6,9 +6,9 @@ from sklearn.linear_model import LogisticRegression
 
 from divbench import Column, Sample
 from divbench.toolkit import Pool
-from divbench_builtin.estimators.auto.members.logistic import INTERCEPT_VARIANCE, fit_logistic
-from divbench_builtin.estimators.auto.members.terms.effects import VARIANCES, evidence
-from divbench_builtin.estimators.auto.views.codings import Roundness, point_masses
+from divbench_builtin.divergences.auto.members.logistic import INTERCEPT_VARIANCE, fit_logistic
+from divbench_builtin.divergences.auto.members.terms.effects import VARIANCES, evidence
+from divbench_builtin.divergences.auto.views.codings import Roundness, point_masses
 
 
 def test_the_logistic_fit_is_ridge_regression_at_the_variance_that_it_learnt():

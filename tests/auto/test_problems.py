@@ -4,8 +4,8 @@ import pytest
 from scipy import integrate, stats
 
 from divbench import InputError
-from divbench.analysis.tilting import Tilt, tilted_pairs
-from divbench.catalog import load_catalog
+from divbench.api.tilting import Tilt, tilted_pairs
+from divbench.catalog.registry import load_catalog
 from divbench.data import prepare
 from divbench_builtin.datasets import synthetic
 from divbench_builtin.datasets.synthetic import Gaussian, Mixture, Warp, known_pair

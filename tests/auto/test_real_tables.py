@@ -11,7 +11,7 @@ from scipy.stats import norm
 
 import divbench
 from divbench import Sample
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 ROWS = 1000
 

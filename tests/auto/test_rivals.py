@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import digamma
 
 import divbench
-from divbench_builtin.estimators.rivals.neighbours import dp_ensemble, ensemble_weights
+from divbench_builtin.divergences.rivals.neighbours import dp_ensemble, ensemble_weights
 
 
 def samples(d, n=90, m=60, shift=0.7):

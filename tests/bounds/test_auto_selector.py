@@ -8,8 +8,8 @@ from scipy.stats import norm
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from divbench import AutoSelector, DpSelector, InputError, Sample
-from divbench.analysis.selection import posterior
-from divbench.analysis.selection.coordinates import Coordinates
+from divbench.api.selection import posterior
+from divbench.api.selection.coordinates import Coordinates
 
 
 def shifted_classes(gaps, rows=400, seed=0, share=0.5):

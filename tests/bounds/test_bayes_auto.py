@@ -7,10 +7,10 @@ from scipy.integrate import quad
 from scipy.stats import binomtest, norm
 
 from divbench import Bound, Context, InputError, Problem, bayes_error, target_error
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.contracts import Bracket
 from divbench.toolkit import effective_rows, wilson
-from divbench_builtin.estimators.bounds.stacked.weighting import best_weights, design_effect
+from divbench_builtin.bounds.stacked.weighting import best_weights, design_effect
 
 
 def gaussians(rows=400, gap=3.0, classes=2, columns=3, seed=0):

@@ -12,10 +12,10 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 
 import divbench
 from divbench import DpSelector, Estimate, Estimator, InputError, NotApplicable
-from divbench.analysis.dp_bounds import error_bounds, shift_floor, shift_term
-from divbench.analysis.dp_checks import _linear_error
-from divbench.catalog import load_catalog
-from divbench_builtin.estimators.bounds.gaussian import (
+from divbench.api.dp_bounds import error_bounds, shift_floor, shift_term
+from divbench.api.dp_checks import _linear_error
+from divbench.catalog.registry import load_catalog
+from divbench_builtin.bounds.gaussian import (
     GAUSSIAN_BOUNDS,
     Moments,
     bhattacharyya,
@@ -23,7 +23,7 @@ from divbench_builtin.estimators.bounds.gaussian import (
     fitted_bound,
     mahalanobis,
 )
-from divbench_builtin.estimators.published.spanning import tree_rate
+from divbench_builtin.divergences.published.spanning import tree_rate
 
 bayes_error = partial(divbench.bayes_error, estimator="dp-mst")
 target_error = partial(divbench.target_error, estimator="dp-mst")

@@ -5,7 +5,7 @@ from scipy.stats import f_oneway, norm
 
 import divbench
 from divbench import Context, Problem, Selector, Table
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.toolkit import standardised
 
 CATALOG = load_catalog()

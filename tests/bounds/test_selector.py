@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from divbench import DpSelector, InputError
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.kernels.crossings import GrowingTree
 
 

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 import divbench
 from divbench import Bound, Context, Estimator, Problem, Selector, Table
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 
 def draw(task, dataset, size, repeat=0, **parameters):
@@ -152,7 +152,7 @@ def test_any_dp_estimator_guides_as_the_selector_does():
 
 
 def test_bhattacharyya_selection_matches_the_bound_it_minimises():
-    from divbench_builtin.estimators.bounds.gaussian import bhattacharyya, fitted_bound
+    from divbench_builtin.bounds.gaussian import bhattacharyya, fitted_bound
 
     rng, y = np.random.default_rng(0), np.arange(300) % 3
     X = rng.normal(rng.random((3, 7))[y] * 5, 0.5 + rng.random((3, 7))[y])

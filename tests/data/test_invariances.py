@@ -6,10 +6,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from divbench import Context
+from divbench.api.pairs import SamplePair, read_pair
 from divbench.cli.tables import Tables
-from divbench.data import read_pair
-from divbench.pairs import SamplePair
-from divbench.tables.pairing import load_pair
+from divbench.io.pairing import load_pair
 
 seeded = settings(
     max_examples=15,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from divbench.samples.ordering import distinct_and_codes, sorted_columns, sorting_order
+from divbench.data.ordering import distinct_and_codes, sorted_columns, sorting_order
 
 ROWS = 30_000
 AWKWARD = [0.0, -0.0, np.nan, np.inf, -np.inf, 5e-324, -5e-324, 1.7e308, -1.7e308]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 KL = "kl-knn-k3"
 

@@ -7,8 +7,8 @@ import pytest
 
 from divbench import InputError
 from divbench.data import prepare, prepare_labelled
-from divbench.samples.ordering import in_content_order
-from divbench.samples.ties import Ties
+from divbench.data.ordering import in_content_order
+from divbench.data.ties import Ties
 
 
 def rng(seed=0):
@@ -27,7 +27,7 @@ def test_clean_continuous_data_is_untouched(shape, decimals):
 
 def test_arrays_do_not_import_a_table_library():
     code = (
-        "import sys, numpy as np; import divbench.analysis.estimate;"
+        "import sys, numpy as np; import divbench.api.estimate;"
         "from divbench.data import prepare, prepare_labelled; g = np.random.default_rng(0);"
         "prepare([1, 2, 2], [2, 3], rng=g); prepare_labelled([1, 2, 2], [0, 1, 1], rng=g);"
         "sys.exit(bool({'pandas', 'pyarrow'} & set(sys.modules)))"

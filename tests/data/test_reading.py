@@ -13,7 +13,8 @@ import pytest
 
 from divbench import InputError
 from divbench.cli.tables import Tables
-from divbench.tables import options, reading
+from divbench.data.frames import options
+from divbench.io import reading
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(

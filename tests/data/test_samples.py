@@ -10,10 +10,11 @@ import pytest
 
 import divbench
 from divbench import Column, Context, InputError, Problem, Sample
-from divbench.catalog import load_catalog
+from divbench.api.pairs import read_pair
+from divbench.catalog.registry import load_catalog
 from divbench.cli.tables import Tables
-from divbench.data import prepare, read_pair
-from divbench.tables.given import read_rows
+from divbench.data import prepare
+from divbench.data.frames.given import read_rows
 
 ROWS = 200
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from divbench import stages
+from divbench._support import stages
 from divbench.cli import waiting
 from divbench.cli.main import main
 

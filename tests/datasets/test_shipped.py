@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
-from divbench.tables.loading import open_source
-from divbench.tables.options import ReadOptions
+from divbench.catalog.registry import load_catalog
+from divbench.data.frames.options import ReadOptions
+from divbench.io.loading import open_source
 from divbench_builtin.datasets.tables import sources
 
 CATALOG = load_catalog()

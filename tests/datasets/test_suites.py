@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.toolkit import read_pair
 from divbench_builtin.datasets.answers import columns_used, sample_with_ratio
 from divbench_builtin.datasets.faults import FAULTS, Fault

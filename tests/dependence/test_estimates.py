@@ -10,7 +10,7 @@ from scipy.special import rel_entr
 
 import divbench
 from divbench import Estimate, Estimator, Sample
-from divbench.samples.contrasts import memory
+from divbench.data.contrasts import memory
 from divbench.toolkit import Pool
 from divbench_builtin.datasets.dependent import Dealt, panel, series
 from divbench_builtin.measures import JS

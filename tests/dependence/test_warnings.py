@@ -6,8 +6,8 @@ import pytest
 from scipy.signal import lfilter
 
 import divbench
-from divbench.samples.dependence import Dependence
-from divbench.tables.given import read_classified, read_samples
+from divbench.data.dependence import Dependence
+from divbench.data.frames.given import read_classified, read_samples
 
 
 def doubts(p, q, **options):

@@ -24,7 +24,7 @@ def table(seed, rows=150, shift=0.0):
 
 
 def test_one_fit_gives_the_estimate_and_a_score_for_every_input_row(monkeypatch):
-    from divbench_builtin.estimators.auto.readout import Reading
+    from divbench_builtin.divergences.auto.readout import Reading
 
     p, q = table(0), table(1, shift=1.5)
     p = pd.concat([p, p[:20]], ignore_index=True)

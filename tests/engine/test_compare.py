@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.store.database import Database
 from divbench.store.reading import read_runs
 from runs import PLUGIN, run, values

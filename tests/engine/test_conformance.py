@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import divbench
-from divbench.catalog import load_catalog
-from divbench.conformance import run_checks
+from divbench.catalog.conformance import run_checks
+from divbench.catalog.registry import load_catalog
 from runs import PLUGIN
 
 

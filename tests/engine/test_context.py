@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from divbench import context as module
-from divbench.catalog import load_catalog
-from divbench.context import Context, metered
+from divbench._support import context as module
+from divbench._support.context import Context, metered
+from divbench.catalog.registry import load_catalog
 
 
 @pytest.fixture

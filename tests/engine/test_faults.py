@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.engine import process, sandbox
 from divbench.engine.job import Job, Limits
 from divbench.engine.plan import Batch

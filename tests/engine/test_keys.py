@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.engine.keys import Keys
 from divbench.engine.plan import Request, make_plan
 
@@ -91,7 +91,7 @@ def test_a_plugin_is_keyed_by_its_own_files_and_alike_in_every_process(monkeypat
         return Keys(catalog)(catalog.entrant("kl-mine"))
 
     script = (
-        "from divbench.catalog import load_catalog; from divbench.engine.keys import Keys;"
+        "from divbench.catalog.registry import load_catalog; from divbench.engine.keys import Keys;"
         "catalog = load_catalog('mine.py'); print(Keys(catalog)(catalog.entrant('kl-mine')))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == key()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 HOOK = "import divbench\n@divbench.hookimpl\ndef {hook}:\n    yield {record}\n"
 MINE = "divbench.Estimator('kl-mine', 'kl', min)"
@@ -69,7 +69,7 @@ def test_starting_up_imports_nothing_heavy():
     script = """
 import sys, divbench.cli.main
 assert "numpy" not in sys.modules and "divbench_builtin" not in sys.modules
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 load_catalog()
 assert not {"numba", "pandas", "scipy", "sklearn"} & set(sys.modules), "the catalog is heavy"
 """

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.store.database import Database, published_path
 from divbench.store.merging import merge
 from divbench.store.publishing import publish

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from scripts import add_entrant, rebuild_registry, registry, verify_registry
 
 pytestmark = pytest.mark.usefixtures("in_process")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 RECORDED = Path(__file__).with_name("values.csv")
 PLACE = ["task", "dataset", "entrant", "metric"]

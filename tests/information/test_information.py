@@ -11,7 +11,7 @@ from sklearn.metrics import mutual_info_score
 
 import divbench
 from divbench import mutual_information
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.kernels import own_box_radii
 from divbench_builtin.information import beyond_normal
 

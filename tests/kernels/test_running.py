@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from divbench import InputError, kernels
+from divbench._support.parallel import thread_count
 from divbench.kernels import threads
 from divbench.kernels.compiling import jit
 from divbench.kernels.gaussian import cross_sums
 from divbench.kernels.moments import LeaveOneOut
 from divbench.kernels.sheather_jones import solve_widths
-from divbench.parallel import thread_count
 
 SMALL_KERNEL = """
 from divbench.kernels.compiling import compiling_in_turn

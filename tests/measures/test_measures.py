@@ -10,11 +10,11 @@ from scipy import integrate, linalg, optimize, stats
 from scipy.spatial.distance import cdist, pdist
 
 import divbench
-from divbench.catalog import load_catalog
-from divbench.context import metered
+from divbench._support.context import metered
+from divbench.catalog.registry import load_catalog
 from divbench.kernels import mean_distance
 from divbench_builtin.datasets.synthetic import Gaussian, Mixture, known_pair
-from divbench_builtin.estimators.rivals.distances import median_distance
+from divbench_builtin.divergences.rivals.distances import median_distance
 from divbench_builtin.measures.geometric import ENERGY, MMD, W2
 
 GEOMETRIC = ["mmd-unbiased", "energy-unbiased", "w2-exact", "w2-gaussian"]
@@ -191,7 +191,7 @@ def test_a_truth_is_worked_out_only_when_asked_for_and_outside_the_cells_time(mo
     pair = divbench.Pair("slow", lambda rng, n, m: samples(1), {}, derive_truth=derive)
     task, context = catalog.task("convergence"), divbench.Context(0)
     drawn = task.draw(divbench.Problem(catalog.select_datasets([pair])[0], 50, 0, {}), context)
-    monkeypatch.setattr("divbench.context.time.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("divbench._support.context.time.perf_counter", lambda: clock[0])
     entrant = catalog.entrant("renyi0.7-gaussian")
     metrics, seconds, _ = metered(context, lambda own: task.run(entrant, drawn, own))
     assert (metrics["truth"], seconds, asked) == (0.25, 0, ["renyi0.7"])

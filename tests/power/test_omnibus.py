@@ -7,8 +7,8 @@ from scipy import stats
 from divbench import Column, Sample
 from divbench.toolkit import Pool
 from divbench_builtin.datasets.faint import blobs
-from divbench_builtin.significance import omnibus
-from divbench_builtin.significance.omnibus import relabelling
+from divbench_builtin.two_sample import omnibus
+from divbench_builtin.two_sample.omnibus import relabelling
 
 LEVELS = tuple(f"level {k}" for k in range(600))
 COLUMNS = (Column("a"), Column("b"), Column("whole"), Column("gappy"), Column("town", LEVELS))

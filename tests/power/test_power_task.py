@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist, pdist
 
 import divbench
 from divbench import Column, Context, Sample, TwoSampleTest
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench_builtin.datasets import faint
-from divbench_builtin.significance.distances import fused_statistic
 from divbench_builtin.tasks.power.scores import details
+from divbench_builtin.two_sample.distances import fused_statistic
 
 CATALOG = load_catalog()
 TESTS = CATALOG.select_entrants(["test-*"], (TwoSampleTest,))

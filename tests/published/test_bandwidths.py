@@ -4,8 +4,8 @@ from scipy.optimize import minimize
 from scipy.stats import norm
 
 from divbench import Context, NotApplicable
-from divbench.catalog import load_catalog
-from divbench.context import metered
+from divbench._support.context import metered
+from divbench.catalog.registry import load_catalog
 from published import transcriptions as slow
 
 RULES = ["rot", "ml", "amise"]

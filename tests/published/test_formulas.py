@@ -7,7 +7,7 @@ import pytest
 from scipy.special import digamma
 
 from divbench import Context, InputError
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from published import transcriptions as slow
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import divbench
 from divbench import Context, NotApplicable
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 
 PUBLISHED = re.compile(r"[a-z]+-((parzen|loo)-(rot|ml|amise)[12][cs]|knn-k\d|mst)")
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -14,8 +14,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import divbench
 from divbench import Column, Context, Ratio, RatioFit, Sample
-from divbench.catalog import load_catalog
-from divbench_builtin.estimators.ratios import divbench_estimators
+from divbench.catalog.registry import load_catalog
+from divbench_builtin.divergences.ratios import divbench_estimators
 
 LOG_2 = math.log(2)
 FIVE_LINES = """import divbench

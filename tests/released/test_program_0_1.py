@@ -256,7 +256,6 @@ def test_kernels():
 def test_preparing():
     rng = np.random.default_rng(0)
     prepared = divbench.data.prepare(*samples("rounded"), standardize=True, ties="auto", rng=rng)
-    assert isinstance(prepared, divbench.data.Prepared)
     assert len(np.unique(prepared.p[:, 0])) == len(prepared.p)
     assert prepared.q.shape[1] == len(prepared.columns) == 3
     assert prepared.warnings

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import divbench
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench.cli.summary import print_summary
 from divbench.report.html.figures import figure_data
 from divbench.report.leaderboard import Leaderboard, TaskResults, rankings, results_of

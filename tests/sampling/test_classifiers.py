@@ -11,7 +11,7 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer
 
-from divbench_builtin.classifiers import CLASSIFIERS
+from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
 from divbench_builtin.tasks.sampling.design import CLASSIFIER_SETS
 
 STUDY = CLASSIFIER_SETS["study"]

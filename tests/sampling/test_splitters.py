@@ -10,8 +10,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
 
 from divbench import DensityPreservingKFold, InputError, RepresentativeSplit
-from divbench.analysis.splitting import probes
-from divbench.analysis.splitting.halving import closest_pairs
+from divbench.api.splitting import probes
+from divbench.api.splitting.halving import closest_pairs
 
 METHODS = ["difficulty", "difficulty-basic", "kernel", "dps", "random"]
 X, y = make_classification(

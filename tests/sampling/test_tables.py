@@ -7,7 +7,7 @@ import pytest
 from sklearn import datasets as sklearn_datasets
 
 from divbench import InputError
-from divbench.catalog import load_catalog
+from divbench.catalog.registry import load_catalog
 from divbench_builtin.tasks.sampling.design import STUDY_DATASETS
 
 DATASETS = load_catalog().datasets

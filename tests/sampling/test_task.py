@@ -8,8 +8,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 from divbench import Context, Estimator, InputError, NotApplicable, Problem, Splitter
-from divbench.catalog import load_catalog
-from divbench_builtin.classifiers import CLASSIFIERS
+from divbench.catalog.registry import load_catalog
+from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
 from divbench_builtin.tasks.sampling.ordering import ordered_splits
 
 CATALOG = load_catalog()

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from divbench.diverting import prints_to_stderr
-from divbench.outputs import write_outputs
+from divbench._support.outputs import write_outputs
+from divbench._support.stdout import prints_to_stderr
 from stores import store
 
 WRITING = {

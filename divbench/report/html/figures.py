@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from divbench._support.errors import describe
 from divbench.contracts import Figure
-from divbench.errors import describe
 from divbench.report.html.shell import rounded
 
 _VALUES = ["y", "low", "high"]

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from divbench.catalog import Catalog
+from divbench._support.errors import InputError
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Record, Table, Task
-from divbench.errors import InputError
 from divbench.report.text import display
 from divbench.report.verdict import INCOMPLETE_RULE, score_sentence
 

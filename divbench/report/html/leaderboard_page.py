@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from divbench.catalog import Catalog
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Task
 from divbench.report import verdict
 from divbench.report.html import glossary

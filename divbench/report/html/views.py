@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from divbench._support.wording import listed
 from divbench.contracts import Mask, Suite, Task
 from divbench.report import verdict
 from divbench.report.html.glossary import sentence
 from divbench.report.html.shell import rounded
 from divbench.report.ranking import Contest, Ranking
 from divbench.report.text import display
-from divbench.wording import listed
 
 _DIMENSION_BANDS = {
     "1 or 2 columns": (1, 2),

@@ -12,8 +12,8 @@ import numpy as np
 
 import divbench
 from divbench.contracts import Array
+from divbench_builtin.bounds.gaussian import GAUSSIAN_BOUNDS, Moments
 from divbench_builtin.datasets.synthetic import Gaussian, Mixture, known_pair
-from divbench_builtin.estimators.bounds.gaussian import GAUSSIAN_BOUNDS, Moments
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 import divbench
-from divbench_builtin.estimators.auto import AUTO, load
+from divbench_builtin.divergences.auto import AUTO, load
 from divbench_builtin.information.beyond_normal import problems
 from divbench_builtin.information.gaussian import gaussian_information
 from divbench_builtin.information.ksg import NEIGHBOURS, ksg

@@ -11,7 +11,7 @@ import numpy as np
 
 from divbench import Context, Sample
 from divbench.contracts import Indices
-from divbench_builtin.estimators.auto import reading
+from divbench_builtin.divergences.auto import reading
 from divbench_builtin.information.auto.readout import TOO_INTRICATE, Finding, Z, standard_error
 
 _MOST_QUESTIONS, _FEWEST_ROWS = 4, 10

@@ -14,7 +14,7 @@ import sklearn
 from divbench import Context, InputError, NotApplicable, Pair, Problem
 from divbench.contracts import Array, Indices
 from divbench.toolkit import class_counts, prepare_labelled, random_folds, random_rows
-from divbench_builtin.classifiers import CLASSIFIERS
+from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
 from divbench_builtin.tasks.sampling.design import CLASSIFIER_SETS, FOLDS, LEVELS
 
 

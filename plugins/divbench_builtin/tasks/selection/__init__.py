@@ -11,7 +11,7 @@ import numpy as np
 import divbench
 from divbench.contracts import Array, Dataset, Entrant, Indices, Sample
 from divbench.toolkit import PREPARATION_REVISION
-from divbench_builtin.estimators.selectors import AllColumns
+from divbench_builtin.selectors import AllColumns
 from divbench_builtin.tasks.selection import codings, report
 from divbench_builtin.tasks.selection.guided import guided_by
 from divbench_builtin.tasks.selection.trials import Trial, draw, fit_sizes

@@ -1,0 +1,88 @@
+"""Spreading work over the cores, with a result that does not depend on their number."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from divbench._support.errors import InputError
+
+T = TypeVar("T")
+
+# On a smaller table NumPy's calls are so short that threads only queue for the interpreter.
+_FEWEST_CELLS = 200_000
+_JOBS_AHEAD_A_THREAD = 4
+_is_in_a_job = ContextVar("is_in_a_job", default=False)
+
+
+def thread_count() -> int:
+    """DIVBENCH_THREADS, or else the cores that this process may use."""
+    if asked := os.environ.get("DIVBENCH_THREADS"):
+        if not asked.isdecimal() or int(asked) < 1:
+            raise InputError(f"DIVBENCH_THREADS must be a whole number from 1, not {asked!r}")
+        return int(asked)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    """Work that may have been started in advance. Ask for its result once."""
+
+    work: Callable[[], T]
+    future: Future[T] | None
+
+    def result(self) -> T:
+        return self.future.result() if self.future else self.work()
+
+    def cancel(self) -> None:
+        if self.future:
+            self.future.cancel()
+
+
+class Threads:
+    """Runs jobs in the order in which they are started, for the length of a `with` block.
+
+    With one core, inside another job, or for a table of few `cells`, a job runs only when its
+    result is asked for. No thread outlives the block, so a fork has none to lose.
+    """
+
+    def __init__(self, cells: int | None = None) -> None:
+        is_small = cells is not None and cells < _FEWEST_CELLS
+        self.count = 1 if is_small or _is_in_a_job.get() else thread_count()
+        self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
+
+    def __enter__(self) -> Threads:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def start(self, work: Callable[[], T]) -> Job[T]:
+        if not self._pool:
+            return Job(work, None)
+        context = copy_context()  # which holds NumPy's handling of overflow
+        context.run(_is_in_a_job.set, True)
+        return Job(work, self._pool.submit(lambda: context.run(work)))
+
+
+def in_threads(
+    function: Callable[[Any], T], items: Iterable[Any], cells: int | None = None
+) -> Iterator[T]:
+    """As `map`, over `Threads`."""
+    running: deque[Job[T]] = deque()  # short, so that finished jobs cannot fill the memory
+    with Threads(cells) as threads:
+        for item in items:
+            running.append(threads.start(partial(function, item)))
+            if len(running) > _JOBS_AHEAD_A_THREAD * threads.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

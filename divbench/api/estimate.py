@@ -1,0 +1,245 @@
+"""How far apart a user's own two samples are."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from divbench._support.context import Context
+from divbench._support.errors import InputError, NotApplicable
+from divbench._support.notes import caveats_in
+from divbench._support.stdout import prints_to_stderr
+from divbench._support.wording import check_choice
+from divbench.api.explanation import plain_words
+from divbench.api.pairs import Offered, SamplePair
+from divbench.catalog.registry import PluginPaths, load_catalog
+from divbench.contracts import Estimate, Estimator, Measure
+from divbench.data.frames.given import read_samples
+from divbench.data.matched import Matched
+from divbench.data.ties import TIE_POLICIES
+from divbench.data.units import Units
+
+DEFAULT_ESTIMATORS = ("js-auto", "kl-auto", "dp-auto")
+_LONG_WAIT_SECONDS = 120
+
+Choice = str | Estimator
+Ties = Literal["auto", "raw", "refuse"]
+Missing = Literal["keep", "refuse", "drop", "impute"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Estimate):
+    """An estimate with its origin. `rows` counts the rows of P and of Q that were used.
+
+    `units` counts the independent units among them: subjects, blocks of a series, or else rows.
+    `columns` are those that the estimator saw, and `left_out` those taken for ids, dates or free
+    text. Where the estimator could not work on these samples, `value` is NaN and `problem` says
+    why.
+    """
+
+    estimator: str
+    measure: str
+    rows: tuple[int, int]
+    columns: tuple[str, ...]
+    problem: str | None = None
+    left_out: tuple[str, ...] = ()
+    units: tuple[int, int] = (0, 0)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """Those of the `warnings` that could change the conclusion, as sentences."""
+        return caveats_in(self.warnings)
+
+    @property
+    def verdict(self) -> str:
+        """What the estimate means in plain words, and what was not looked at."""
+        return " ".join(verdict([self], load_catalog().measures))
+
+
+def verdict(results: Sequence[Result], measures: Mapping[str, Measure]) -> list[str]:
+    """The plain words on some results from the same samples, then each of their caveats."""
+    usable = [result for result in results if math.isfinite(result.value)]
+    # Of several estimates of one measure, the first with an interval speaks for it.
+    speakers = sorted(usable, key=lambda result: result.interval is None)
+    words = plain_words({result.measure: result for result in reversed(speakers)}, measures)
+    caveats = caveats_in(warning for result in results for warning in result.warnings)
+    return [words, *caveats] if words else [*caveats]
+
+
+def estimate(
+    p: Any,
+    q: Any,
+    estimator: Choice = "js-auto",
+    *,
+    standardize: bool = False,
+    ties: Ties = "auto",
+    missing: Missing = "refuse",
+    subject: Any = None,
+    serial: bool = False,
+    seed: int = 0,
+    plugins: PluginPaths = (),
+) -> Result:
+    """Estimate the divergence of sample `p` from sample `q`, in nats.
+
+    The default is the Jensen-Shannon divergence, (KL(p, m) + KL(q, m)) / 2 with m = (p + q) / 2
+    (Lin, 1991, IEEE Trans. Inf. Theory 37). It is 0 for equal distributions and log 2 for
+    disjoint ones.
+
+    p, q : arrays of shape (n, d) and (m, d); pandas or polars frames, whose columns are matched by
+        name and may hold categories; or `Sample`s, whose gaps are kept.
+    estimator : a name such as "kl-knn-k3", or an `Estimator`.
+    standardize : give each column of numbers unit variance first.
+    ties : whether to settle repeated rows and rounding, leave them raw, or refuse them.
+    missing : whether a gap is a value of its own, an error, the end of its row, or filled in.
+    subject : the column that names each row's patient, site or the like, or a pair of arrays of
+        ids. One may be in both samples. The question is then about new subjects.
+    serial : whether the rows are in time order. Without either, rows are taken for independent.
+
+    The result's `verdict` says what the value means, and its `warnings` all that was done.
+
+    >>> estimate(last_year, this_year, missing="keep").verdict  # doctest: +SKIP
+    """
+    chosen = choose_estimators([estimator], plugins)
+    if len(chosen) > 1:
+        raise InputError(f"{estimator!r} matches {len(chosen)} estimators; use estimate_many")
+    matched = _read(p, q, missing, subject, serial, seed)
+    (result,) = _estimate(matched, chosen, standardize, ties, seed).values()
+    return result
+
+
+def estimate_many(
+    p: Any,
+    q: Any,
+    estimators: Choice | Iterable[Choice] = DEFAULT_ESTIMATORS,
+    *,
+    standardize: bool = False,
+    ties: Ties = "auto",
+    missing: Missing = "refuse",
+    subject: Any = None,
+    serial: bool = False,
+    seed: int = 0,
+    plugins: PluginPaths = (),
+) -> dict[str, Result]:
+    """`estimate` for several names, globs or `Estimator`s, which share their work.
+
+    One that cannot work on these samples gives NaN and a `problem`, unless none of them can.
+    """
+    wanted = [estimators] if isinstance(estimators, Choice) else estimators
+    chosen = choose_estimators(wanted, plugins)
+    return _estimate(_read(p, q, missing, subject, serial, seed), chosen, standardize, ties, seed)
+
+
+def choose_estimators(wanted: Iterable[Choice], plugins: PluginPaths) -> list[Estimator]:
+    chosen = load_catalog(plugins).select_entrants(wanted, (Estimator,))
+    if not chosen:
+        raise InputError("name at least one estimator")
+    return chosen
+
+
+class Estimation:
+    """Two samples, and the memo that the estimators on them share."""
+
+    def __init__(self, matched: Matched, standardize: bool, ties: str, seed: int) -> None:
+        check_choice("ties", ties, TIE_POLICIES)
+        matched.check(gaps_allowed=True)
+        self.context = Context(seed)
+        self.pair = SamplePair(matched, standardize, ties, self.context)
+
+    @cached_property
+    def units(self) -> Units | None:
+        """The subjects or blocks, if the rows are not independent."""
+        p, q = self.pair.matched.samples
+        if p.is_independent:
+            return None
+        with suppress(InputError):  # the estimators say why
+            p, q = self.pair.exact.samples
+        return Units.of(p, q)
+
+    def long_wait(self, estimators: Sequence[Estimator]) -> str | None:
+        """How long these estimators will take, if that is more than a few minutes."""
+        n, m = map(len, self.pair.matched.samples)
+        # Estimators with one cost function share the work that it describes.
+        costs = {
+            each.cost: (each.cost(n, m, len(self._offer(each).columns)), each.name)
+            for each in estimators
+            if each.cost
+        }
+        seconds = sum(cost for cost, _ in costs.values())
+        if seconds < _LONG_WAIT_SECONDS:
+            return None
+        wait = f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
+        slowest = max(costs.values())[1]
+        return f"{n:,} and {m:,} rows may take about {wait} on one core, {slowest} the longest"
+
+    def run(self, estimator: Estimator) -> Result:
+        try:
+            with prints_to_stderr():
+                found = self.pair.estimate(estimator, self.context)
+        except SystemExit as error:  # it would end the caller's program, perhaps as a success
+            raise RuntimeError(
+                f"{estimator.name} tried to exit with status {error.code!r}"
+            ) from error
+        except NotApplicable as error:
+            return self.failure(estimator, str(error))
+        if math.isfinite(found.value):
+            return self._result(estimator, found)
+        return self._result(estimator, found, "the value is not finite; ties can cause this")
+
+    def failure(self, estimator: Estimator, problem: str) -> Result:
+        return self._result(estimator, Estimate(math.nan), f"no value: {problem}", problem=problem)
+
+    def _offer(self, estimator: Estimator) -> Offered:
+        """What it is called with or, if the samples cannot take its form, what was read."""
+        try:
+            return self.pair.offer(
+                takes_samples=estimator.takes_samples, scale_free=estimator.scale_free
+            )
+        except NotApplicable:
+            read = self.pair.matched
+            return Offered(read.samples[0], read.samples[1], read.names, read.notes)
+
+    def _result(
+        self, estimator: Estimator, found: Estimate, *more: str, problem: str | None = None
+    ) -> Result:
+        offered, interval = self._offer(estimator), found.interval
+        rows = len(offered.p), len(offered.q)
+        return Result(
+            found.value,
+            None if interval is None else (float(interval[0]), float(interval[1])),
+            None if found.p_value is None else float(found.p_value),
+            (*offered.notes, *found.warnings, *more),
+            accuracy=found.accuracy,
+            estimator=estimator.name,
+            measure=estimator.measure,
+            rows=rows,
+            units=self.units.counts if self.units else rows,
+            columns=offered.columns,
+            left_out=self.pair.matched.left_out,
+            problem=problem,
+        )
+
+
+def refuse_if_none_applies(results: Sequence[Result]) -> None:
+    if all(result.problem for result in results):
+        raise NotApplicable(f"{results[0].estimator}: {results[0].problem}")
+
+
+def _read(p: Any, q: Any, missing: str, subject: Any, serial: bool, seed: int) -> Matched:
+    rng = Context(seed).generator("missing")
+    return read_samples({"P": p, "Q": q}, missing=missing, subject=subject, serial=serial, rng=rng)
+
+
+def _estimate(
+    matched: Matched, estimators: list[Estimator], standardize: bool, ties: str, seed: int
+) -> dict[str, Result]:
+    estimation = Estimation(matched, standardize, ties, seed)
+    if wait := estimation.long_wait(estimators):
+        warnings.warn(f"{wait}; pass fewer rows, or use a faster estimator", stacklevel=3)
+    results = [estimation.run(estimator) for estimator in estimators]
+    refuse_if_none_applies(results)
+    return {result.estimator: result for result in results}

@@ -1,0 +1,120 @@
+"""How much a user's own columns say about each other."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from divbench._support.context import Context
+from divbench._support.errors import InputError
+from divbench._support.stdout import prints_to_stderr
+from divbench.api.estimate import Missing, Result
+from divbench.api.variables import entropy, read_variables
+from divbench.catalog.registry import PluginPaths, load_catalog
+from divbench.contracts import Estimate, Estimator, Information, Sample
+
+DEFAULT_ESTIMATOR = "mi-auto"
+_LEVEL = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class InformationResult(Result):
+    """`columns` are `x_columns` and then `y_columns`, and a p-value is for independence.
+
+    Where Y takes few values, `y_entropy` is the most that any X could share with it.
+    """
+
+    x_columns: tuple[str, ...]
+    y_columns: tuple[str, ...]
+    y_entropy: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        """What the estimate means in plain words, and what was not looked at."""
+        return " ".join([*self._plain_words(), *self.caveats])
+
+    def _plain_words(self) -> list[str]:
+        if not (self.x_columns and self.y_columns and math.isfinite(self.value)):
+            return []
+        if self.p_value is not None and self.p_value > _LEVEL:
+            return [
+                f"No dependence was found that chance would not explain (p = {self.p_value:.2g})."
+            ]
+        value = max(self.value, 0.0)
+        if self.interval and math.isinf(self.interval[1]):
+            return [f"X and Y share at least {self.interval[0]:.3g} nats, and maybe far more."]
+        if self.y_entropy:
+            share = f"{min(value / self.y_entropy, 1):.0%}"
+            size = f"X removes about {share} of the uncertainty in Y ({self.y_entropy:.3g} nats)."
+        else:
+            correlation = math.sqrt(-math.expm1(-2 * value))
+            shown = f"{correlation:.2f}" if correlation < 0.99 else "0.99 or more"
+            size = f"X says as much about Y as a correlation of {shown} would."
+        if self.p_value is None:
+            return [f"If this estimate is right, {size}", "It comes with no test against chance."]
+        return [size]
+
+
+def mutual_information(
+    x: Any,
+    y: Any,
+    estimator: str | Information | Estimator | Callable[..., float | Estimate] = DEFAULT_ESTIMATOR,
+    *,
+    missing: Missing = "refuse",
+    subject: Any = None,
+    seed: int = 0,
+    plugins: PluginPaths = (),
+) -> InformationResult:
+    """Estimate the mutual information of X and Y: the mean of log p(x, y) / (p(x) p(y)), in nats.
+
+    It is 0 if they are independent, and no one-to-one change of either alters it (Cover and
+    Thomas, 2006, Elements of Information Theory, chapter 8).
+
+    x, y : arrays of shape (n,) or (n, columns), series, data frames or `Sample`s, of numbers or
+        categories. Row i of x goes with row i of y.
+    estimator : a name such as "mi-gaussian", any estimator of kl, or a `function(x, y)` of arrays.
+    missing : whether a gap is a value of its own, an error, the end of its row, or filled in.
+    subject : a column of x or y, or an array of ids, where several rows come from one patient,
+        site and so on. The answer is then about the rows of new subjects.
+
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> round(mutual_information(x, x + noise, "mi-gaussian").value, 1)
+    0.3
+    """
+    chosen = load_catalog(plugins).select_entrants([estimator], (Information, Estimator))
+    if len(chosen) > 1:
+        raise InputError(f"{estimator!r} matches {len(chosen)} estimators; name one")
+    (entrant,), context = chosen, Context(seed)
+    assert isinstance(entrant, Information | Estimator)
+    variables = read_variables(x, y, context, missing=missing, subject=subject)
+    with prints_to_stderr():
+        found = variables.estimate(entrant, context)
+    x, y = variables.x, variables.y
+    doubts = [] if math.isfinite(found.value) else ["the value is not finite; ties can cause this"]
+    return InformationResult(
+        found.value,
+        found.interval and (float(found.interval[0]), float(found.interval[1])),
+        None if found.p_value is None else float(found.p_value),
+        tuple(dict.fromkeys([*variables.notes, *found.warnings, *doubts])),
+        estimator=entrant.name,
+        measure="mi",
+        rows=(len(x), len(y)),
+        columns=(*x.names, *y.names),
+        left_out=variables.left_out,
+        x_columns=x.names,
+        y_columns=y.names,
+        y_entropy=_entropy_if_discrete(y),
+    )
+
+
+def _entropy_if_discrete(y: Sample) -> float | None:
+    """A sample's shares give the entropy only where each value has many rows."""
+    most = math.sqrt(len(y))
+    if not y.columns or any(len(np.unique(column)) > most for column in y.values.T):
+        return None
+    cells, codes = np.unique(np.nan_to_num(y.values, nan=np.inf), axis=0, return_inverse=True)
+    return entropy(codes) if len(cells) <= most else None

@@ -1,0 +1,1 @@
+"""Loading plugins, and listing and checking their records."""

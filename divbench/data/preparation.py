@@ -1,0 +1,252 @@
+"""Samples as plain arrays, for the methods that take no others. Continuous data is unchanged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from divbench._support.arrays import Array, Indices, Mask
+from divbench._support.errors import InputError, NotApplicable
+from divbench._support.notes import Routine
+from divbench._support.wording import check_choice, columns_named, counted, quoted
+from divbench.data import diagnostics
+from divbench.data.flattening import as_numbers
+from divbench.data.matched import LARGEST, Classified, Matched
+from divbench.data.ordering import sorted_columns
+from divbench.data.ties import TIE_POLICIES, Ties
+
+PREPARATION_REVISION = 1
+
+# Squares of differences must not vanish.
+_NARROWEST = 1 / LARGEST
+# Beside a cell this many times as far out as most of its column spans, the others look equal.
+_VAST = 1e6
+_BULK = (0.05, 0.95)
+_DITHERED_INDICATOR_SPREAD = 0.5  # from 0.29 for a rare level to 0.58 for an even one
+# Trees and neighbour votes only need ties broken. Densities need the whole cell filled.
+_TIE_BREAKING_SPREAD = 0.01
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Two samples, ready for any estimator. `scale_warning` is also among `warnings`.
+
+    `subjects`, where they are known, has a code for each row of `p` and then of `q`.
+    """
+
+    p: Array
+    q: Array
+    columns: tuple[str, ...]
+    warnings: tuple[str, ...]
+    scale_warning: str | None = None
+    subjects: Indices | None = None
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A labelled sample: `y` indexes `classes`.
+
+    `rows` and `column_indices` say where in the input the rows and columns of `X` are. Rows that
+    were equal in the input have equal `row_ids`.
+    """
+
+    X: Array
+    y: Indices
+    classes: NDArray[Any]
+    X_target: Array | None
+    columns: tuple[str, ...]
+    column_indices: Indices
+    rows: Indices
+    row_ids: Indices
+    warnings: tuple[str, ...]
+
+
+def arrays_of_pair(
+    matched: Matched,
+    standardize: bool,
+    ties: str,
+    gap_rng: np.random.Generator,
+    rng: np.random.Generator,
+) -> Prepared:
+    """Encode P and Q, drop constant columns, apply the tie policy and scale if asked."""
+    pool = _Pool.of(matched, ties, gap_rng, indicators=True)
+    in_p = matched.sides == 0
+    # A rare level is often absent from one sample, and dithering parts the 0/1 columns.
+    given = np.flatnonzero(~pool.is_indicator)
+    values = pool.values if len(given) == len(pool.names) else pool.values[:, given]
+    names = [pool.names[j] for j in given]
+    for role, sample in zip("PQ", matched.parted(values), strict=True):
+        pool.warnings += diagnostics.constant_in(sample, role, names)
+    pool.warnings += diagnostics.collinear(values, names)
+    if pool.has_ties and ties != "raw":
+        found = Ties.of(pool.values, matched.sides, pool.sources)
+        pool.keep = found.independent(in_p, rng)
+        if found.are_one_table(in_p):
+            pool.warnings.append(diagnostics.ONE_TABLE)
+        pool.settle(found, found.tied_columns(pool.keep, fine_too=False), 1.0, ties, rng)
+        pool.warnings += found.collapsed(pool.keep, in_p, ("P", "Q"))
+    scale_warning = pool.scale(standardize)
+    p, q = pool.kept(in_p, "P"), pool.kept(~in_p, "Q")
+    known = [each.subjects for each in matched.samples if each.subjects is not None]
+    subjects = np.concatenate(known)[pool.keep] if len(known) == 2 else None
+    return Prepared(p, q, tuple(pool.names), tuple(pool.warnings), scale_warning, subjects)
+
+
+def arrays_of_classes(
+    table: Classified,
+    standardize: bool,
+    ties: str,
+    rng: np.random.Generator,
+    *,
+    keep_copies: bool = False,
+) -> Labelled:
+    """`arrays_of_pair` for a labelled table. A category stays one column, of codes."""
+    classes, codes, rows = table.classes, table.y, len(table.y)
+    pool = _Pool.of(table.matched, ties, rng, indicators=False)
+    in_source = table.matched.sides == 0
+    row_ids = np.arange(rows)
+    if pool.has_ties:
+        groups = np.concatenate([codes, np.full(len(pool.values) - rows, len(classes))])
+        found = Ties.of(pool.values, groups, pool.sources)
+        row_ids = found.row_ids[:rows]
+        if ties != "raw":
+            if not keep_copies:
+                pool.keep = found.independent(in_source, rng)
+            tied = found.tied_columns(pool.keep, fine_too=True)
+            pool.settle(found, tied, _TIE_BREAKING_SPREAD, ties, rng)
+            pool.warnings += found.collapsed(pool.keep, in_source, ("the table", "the target"))
+    pool.scale(standardize)
+    kept = np.flatnonzero(pool.keep[:rows])
+    present, codes = np.unique(codes[kept], return_inverse=True)
+    return Labelled(
+        X=pool.kept(in_source, "X"),
+        y=codes,
+        classes=classes[present],
+        X_target=None if in_source.all() else pool.kept(~in_source, "X_target"),
+        columns=tuple(pool.names),
+        column_indices=pool.positions,
+        rows=table.rows[kept],
+        row_ids=row_ids[kept],
+        warnings=tuple(pool.warnings),
+    )
+
+
+@dataclass
+class _Pool:
+    """The rows of all samples, one under the other, on their way through preparation."""
+
+    values: Array
+    names: list[str]
+    positions: Indices
+    is_indicator: Mask
+    sources: list[str]  # the given column behind each, if some had to be encoded
+    keep: Mask
+    spreads: Array
+    has_ties: bool
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, matched: Matched, ties: str, rng: np.random.Generator, *, indicators: bool
+    ) -> _Pool:
+        check_choice("ties", ties, TIE_POLICIES)
+        matched.check(gaps_allowed=True)
+        given, own_names = matched, set(matched.names)
+        matched = as_numbers(given, rng, indicators=indicators)
+        values, names = matched.pooled(), list(matched.names)
+        ordered = sorted_columns(values)
+        varies = ordered[:, -1] - ordered[:, 0] > 4 * np.spacing(np.abs(ordered[:, 0]))
+        if not varies.any():
+            raise NotApplicable("every column is constant, so there is nothing to measure")
+        warnings, positions = list(matched.notes), np.array(matched.positions)[varies]
+        if not varies.all():
+            constant = columns_named(names[j] for j in np.flatnonzero(~varies))
+            warnings.append(Routine(f"left out constant {constant}"))
+            values, ordered = values[:, varies], ordered[varies]
+            names = [names[j] for j in np.flatnonzero(varies)]
+        for j in _with_vast_cells(ordered):
+            values[:, j], ordered[j] = _drawn_in(values[:, j], ordered[j])
+            warnings.append(
+                f"column {quoted(names[j])} has values over {_VAST:,.0f} times as far out as its"
+                " others, which were moved next to them; if they mark gaps, blank them"
+            )
+        has_ties = bool((ordered[:, 1:] == ordered[:, :-1]).any())
+        ordered -= ordered.mean(axis=1, keepdims=True)
+        spreads = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / len(values))
+        if spreads.min() < _NARROWEST:
+            name = quoted(names[spreads.argmin()])
+            raise InputError(f"column {name} varies by less than {_NARROWEST:g}; rescale it")
+        keep = np.ones(len(values), dtype=np.bool_)
+        is_indicator = np.array([name not in own_names for name in names])
+        name_at = dict(zip(given.positions, given.names, strict=True))
+        sources = [] if matched is given else [name_at[j] for j in positions]
+        return cls(
+            values, names, positions, is_indicator, sources, keep, spreads, has_ties, warnings
+        )
+
+    def settle(
+        self, found: Ties, tied: list[int], spread: float, policy: str, rng: np.random.Generator
+    ) -> None:
+        """Dither the `tied` columns, or refuse any tie if that is the policy."""
+        names = [self.names[j] for j in tied]
+        if policy == "refuse":
+            found.refuse(names)
+        if tied:
+            self.values = found.dithered(self.values, tied, spread, rng)
+            repeats = found.repeats(self.keep)
+            kept = f", keeping {counted(repeats, 'repeated row')}" if repeats else ""
+            text = f"ties=auto dithered the rounded or discrete {columns_named(names, 3)}{kept}"
+            columns = counted(len(set(self.positions[tied])), "column")
+            self.warnings.append(Routine(text, f"dithered {columns}"))
+
+    def scale(self, standardize: bool) -> str | None:
+        """Standardise if asked; otherwise warn of uneven scales, and return that warning."""
+        if standardize:
+            self.values = (self.values - self.values.mean(axis=0)) / self.spreads
+            return None
+        spreads = np.where(self.is_indicator, _DITHERED_INDICATOR_SPREAD, self.spreads)
+        if warning := diagnostics.uneven_scales(spreads, self.names):
+            self.warnings.append(warning)
+        return warning
+
+    def kept(self, side: Mask, role: str) -> Array:
+        """`side` marks one run of rows."""
+        first = int(side.argmax())
+        run = slice(first, first + np.count_nonzero(side))
+        rows = self.values[run]
+        rows = rows if self.keep[run].all() else rows.compress(self.keep[run], axis=0)
+        if len(rows) < 2:
+            raise NotApplicable(f"{role} has under 2 rows once repeated rows are collapsed")
+        return np.ascontiguousarray(rows)
+
+
+def _bulk(ordered: Array) -> tuple[Array, Array]:
+    """The ends of the range that holds most values, along the last, sorted axis."""
+    low, high = (ordered[..., round(share * (ordered.shape[-1] - 1))] for share in _BULK)
+    return low, high
+
+
+def _with_vast_cells(ordered: Array) -> list[int]:
+    low, high = _bulk(ordered)
+    reach = np.maximum(ordered[:, -1] - high, low - ordered[:, 0])
+    return np.flatnonzero((high > low) & (reach > _VAST * (high - low))).tolist()
+
+
+def _drawn_in(column: Array, ordered: Array) -> tuple[Array, Array]:
+    """The column, and the same sorted, with each vast step outside the bulk cut to its span.
+
+    Order and ties are kept, and so is every divergence that survives a change of coordinates.
+    """
+    low, high = _bulk(ordered)
+    levels, span = np.unique(ordered), high - low
+    moved = levels.copy()
+    for side, edge in (
+        (np.flatnonzero(levels > high), high),
+        (np.flatnonzero(levels < low)[::-1], low),
+    ):
+        steps = np.diff(levels[side], prepend=edge)
+        moved[side] = edge + np.cumsum(np.clip(steps, -span, span))
+    return moved[levels.searchsorted(column)], moved[levels.searchsorted(ordered)]

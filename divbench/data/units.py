@@ -1,0 +1,131 @@
+"""The independent units of two samples: rows, subjects, or blocks of a series."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from divbench._support.arrays import Indices, Mask
+from divbench._support.notes import Caveat
+from divbench._support.wording import counted
+from divbench.data.contrasts import contrasts, effective_count, memory
+from divbench.data.sample import Sample
+
+# With fewer units in a sample, their own spread is unknown: no test or interval can be had.
+# A block is worth a little more than one observation.
+_FEWEST_SUBJECTS, _FEWEST_BLOCKS = 5, 4
+# Below this many, the user is told why the interval is wide.
+_FEW_UNITS = 15
+# In memories: the shortest block, and the gap on each side of an edge between folds.
+_SHORTEST_BLOCK, _GAP = 3.0, 1.0
+# A memory too faint to see still adds noise, so at least this much is assumed.
+_LEAST_MEMORY = 0.05
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Pooled rows in time order, and how many of them must lie between two folds."""
+
+    rows: Indices
+    gap: int
+
+
+@dataclass(frozen=True)
+class Units:
+    """`codes` gives the unit, from 0, of P's rows followed by Q's. Blocks are numbered in time."""
+
+    codes: Indices
+    in_p: Mask
+    timelines: tuple[Timeline, ...] = ()
+
+    @classmethod
+    def of(cls, p: Sample, q: Sample) -> Units:
+        in_p = np.arange(len(p) + len(q)) < len(p)
+        if p.groups is not None and q.groups is not None:
+            codes = np.unique(np.append(p.groups, q.groups), return_inverse=True)[1]
+            return cls(codes, in_p)
+        if p.serial or q.serial:
+            return cls._blocks(p.followed_by(q), in_p)
+        return cls(np.arange(len(in_p)), in_p)
+
+    @classmethod
+    def _blocks(cls, both: Sample, in_p: Mask) -> Units:
+        # Two groups of one table's rows share its clock, and may alternate.
+        one_table = not np.isin(both.rows[in_p], both.rows[~in_p]).any()
+        parts = [np.arange(len(both))] if one_table else map(np.flatnonzero, (in_p, ~in_p))
+        series = list(contrasts(both, in_p))
+        codes, timelines, used = np.empty(len(both), np.intp), [], 0
+        for part in parts:
+            rows = part[np.argsort(both.rows[part], kind="stable")]
+            reach = memory([each[rows] for each in series])
+            count = _block_count(len(rows), reach, samples=1 + one_table)
+            codes[rows] = used + np.arange(len(rows)) * count // len(rows)
+            used += count
+            timelines.append(
+                Timeline(rows, int(_GAP * min(reach, len(rows) / count / _SHORTEST_BLOCK)))
+            )
+        return cls(codes, in_p, tuple(timelines))
+
+    @cached_property
+    def counts(self) -> tuple[int, int]:
+        """In P and in Q. A unit that is in both counts in each."""
+        p, q = (np.count_nonzero(np.bincount(self.codes[e])) for e in (self.in_p, ~self.in_p))
+        return int(p), int(q)
+
+    @cached_property
+    def worth(self) -> tuple[float, float]:
+        """`counts`, less for units of unequal size."""
+        p, q = (effective_count(np.bincount(self.codes[e])) for e in (self.in_p, ~self.in_p))
+        return p, q
+
+    @property
+    def are_rows(self) -> bool:
+        return int(self.codes.max()) + 1 == len(self.codes)
+
+    @property
+    def are_too_few(self) -> bool:
+        fewest = _FEWEST_BLOCKS if self.timelines else _FEWEST_SUBJECTS
+        few = min(self.counts) < fewest or min(self.worth) < fewest / 2
+        return few and not self.are_rows
+
+    @property
+    def shortage(self) -> Caveat | None:
+        """Why the interval is wide, if it is for want of units."""
+        side = int(np.argmin(self.worth))
+        count, worth = self.counts[side], self.worth[side]
+        if self.are_rows or min(count, 2 * worth) >= _FEW_UNITS:
+            return None
+        found = f"{'PQ'[side]} has only {counted(count, 'subject')}"
+        if self.timelines:
+            blocks = counted(count, "independent block")
+            found = f"{'PQ'[side]} changes so slowly that it has only {blocks}"
+        elif worth < count / 2:
+            found = f"most rows of {'PQ'[side]} come from a few of its {count:,} subjects"
+        if not self.are_too_few:
+            return Caveat(f"{found}, so the interval is wide and only a plain difference can show")
+        return Caveat(
+            f"{found}: too few to tell a difference from chance, so the interval is the whole range"
+            " and the value describes only these rows"
+        )
+
+
+def with_units(p: Sample, q: Sample) -> tuple[Sample, Sample]:
+    """Series with their blocks as subjects, for a method that knows only those."""
+    if not (p.serial or q.serial):
+        return p, q
+    codes = Units.of(p, q).codes
+    return (
+        replace(p, subjects=codes[: len(p)], serial=False),
+        replace(q, subjects=codes[len(p) :], serial=False),
+    )
+
+
+def _block_count(rows: int, reach: float, samples: int) -> int:
+    """With sqrt(rows / memory) blocks a sample, the share of the variance that they miss is one
+    over their number, like the cost of having few (Sun, Phillips and Jin 2008)."""
+    balanced = math.sqrt(samples * rows / max(reach, _LEAST_MEMORY))
+    most = rows / max(_SHORTEST_BLOCK * reach, 1)
+    return max(int(min(max(balanced, samples * _FEWEST_SUBJECTS), most)), 1)

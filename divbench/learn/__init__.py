@@ -1,0 +1,1 @@
+"""Cross-fitted prediction of a target from a typed table."""

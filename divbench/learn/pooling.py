@@ -1,0 +1,148 @@
+"""Two samples as one table, dealt into folds for cross-fitting."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from divbench._support.arrays import Array, Indices, Mask
+from divbench._support.errors import NotApplicable
+from divbench.data.arranging import Arrangement, content_order, levels_by_frequency
+from divbench.data.contrasts import design_effect, effective_count
+from divbench.data.sample import Sample
+from divbench.data.units import Units
+
+FOLDS = 5
+FEWEST_ROWS = 10
+# Student's 97.5% point is about 1 + this / (degrees of freedom) times the normal one.
+_STUDENT = 1.4
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows of P and Q, shuffled in a way that depends only on their content and the seed.
+
+    sample : the pooled rows, with columns and levels in the order that `arrange` gives new rows.
+    in_p : whether each row is P's.
+    units : the independent unit, from 0, that each row belongs to: its subject, its block of a
+        series, or else itself.
+    folds : each row's fold. A unit lies in one fold.
+    trainable : False for the rows of a series that lie so near another fold as to resemble it.
+    origin : each row's position among P's rows followed by Q's.
+    design : the units in that order, with their counts and whether they are too few.
+    """
+
+    sample: Sample
+    in_p: Mask
+    units: Indices
+    folds: Indices
+    origin: Indices
+    arrange: Arrangement
+    trainable: Mask
+    design: Units
+
+    @classmethod
+    def of(cls, p: Sample, q: Sample, rng: np.random.Generator, folds: int = FOLDS) -> Pool:
+        for name, side in (("P", p), ("Q", q)):
+            if len(side) < FEWEST_ROWS:
+                raise NotApplicable(
+                    f"{name} has only {len(side)} rows, and cross-fitting needs {FEWEST_ROWS}"
+                )
+        both = p.followed_by(q)
+        order, by_content = content_order(both, np.arange(len(both)) < len(p))
+        origin = order[rng.permutation(len(order))]
+        shuffled = both.take(origin)
+        del both  # a large table is held often enough
+        # The content's own order of levels would let a code tell which sample its rows are in.
+        arrange = Arrangement(by_content.columns, levels_by_frequency(shuffled))
+        sample, in_p = arrange(shuffled), origin < len(p)
+        design, trainable = Units.of(p, q), np.ones(len(origin), np.bool_)
+        if design.timelines:
+            dealt = _dealt(design.codes, design.in_p, folds, in_runs=True)
+            trainable, dealt = _away_from_edges(dealt, design)[origin], dealt[origin]
+        units = np.arange(len(origin)) if design.are_rows else _renumbered(design.codes[origin])
+        if not design.timelines:
+            dealt = _dealt(units, in_p, folds, in_runs=False)
+        return cls(sample, in_p, units, dealt, origin, arrange, trainable, design)
+
+    def __len__(self) -> int:
+        return len(self.in_p)
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many rows are worth one independent row, in comparing the samples."""
+        if self.design.are_rows:
+            return 1.0
+        # In the given order, where ties between levels do not depend on the seed.
+        given = np.argsort(self.origin)
+        return design_effect(self.sample.take(given), self.design.in_p, self.design.codes)
+
+    def splits(self, most: int | None = None) -> list[tuple[Indices, Indices]]:
+        """For each fold, the rows to train on and the rows left out.
+
+        With `most`, a fold trains on at most that many rows a side, and each on different ones.
+        """
+        found, folds = [], np.unique(self.folds).tolist()
+        for fold in folds:
+            outside = np.flatnonzero((self.folds != fold) & self.trainable)
+            outside = np.roll(outside, -fold * len(self) // len(folds))
+            sides = [outside[self.in_p[outside] == side][:most] for side in (True, False)]
+            found.append((np.sort(np.concatenate(sides)), np.flatnonzero(self.folds == fold)))
+        return found
+
+    def standard_error(self, terms: Array) -> float:
+        """Of the mean of one term a row, with both sample sizes fixed and units counted whole.
+
+        With few units it is widened, so that 1.96 of it is about Student's 95% interval.
+        """
+        means = np.where(self.in_p, terms[self.in_p].mean(), terms[~self.in_p].mean())
+        error = float(np.linalg.norm(np.bincount(self.units, terms - means)) / len(terms))
+        if self.design.are_rows:
+            return error
+        units = effective_count(np.bincount(self.units))
+        freedom = max(min(units - 2, 2 * min(self.design.worth) - 2), 1)
+        return error * math.sqrt(1 + 2 / freedom) * (1 + _STUDENT / freedom)
+
+    def by_sample(self, values: Array) -> tuple[Array, Array]:
+        """One value a pooled row, as those of P's rows and of Q's in the order they were given."""
+        given = np.empty_like(values)
+        given[self.origin] = values
+        return given[: self.in_p.sum()], given[self.in_p.sum() :]
+
+
+def _renumbered(codes: Indices) -> Indices:
+    """In order of first appearance, so that the subjects' names do not matter."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(first))[inverse])
+
+
+def _dealt(units: Indices, in_p: Mask, count: int, *, in_runs: bool) -> Indices:
+    """Folds with equally many units that are in P alone, in Q alone and in both.
+
+    `in_runs` keeps consecutive units together, so that a series has few edges between folds.
+    """
+    has_p, has_q = (np.bincount(units, side) > 0 for side in (in_p, ~in_p))
+    folds = np.empty(len(has_p), dtype=np.intp)
+    for stratum in (~has_p, ~has_q):
+        folds[stratum] = np.arange(stratum.sum()) % count
+    # From the other end, or a sample's only two units could share a fold.
+    folds[has_p & has_q] = count - 1 - np.arange((has_p & has_q).sum()) % count
+    if in_runs:
+        for stratum in (~has_p, ~has_q, has_p & has_q):
+            folds[stratum] = np.sort(folds[stratum])
+    return np.asarray(np.unique(folds, return_inverse=True)[1][units])
+
+
+def _away_from_edges(folds: Indices, design: Units) -> Mask:
+    away = np.ones(len(folds), np.bool_)
+    for line in design.timelines:
+        for edge in np.flatnonzero(np.diff(folds[line.rows])) + 1:
+            away[line.rows[max(edge - line.gap, 0) : edge + line.gap]] = False
+    return away

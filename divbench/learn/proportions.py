@@ -1,0 +1,36 @@
+"""Intervals for an error rate."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from divbench._support.arrays import Array, Indices
+
+Z = 1.96
+
+
+def wilson(share: float, rows: float, z: float = Z) -> tuple[float, float]:
+    """Wilson's (1927) interval for a share of independent rows, which stays open at 0 and 1."""
+    pull = z**2 / rows
+    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+
+
+def effective_rows(mistakes: Array, units: Indices, weights: Array | None = None) -> float:
+    """How many independent rows would fix the mean of these 0/1 `mistakes` equally well.
+
+    Rows of one unit, such as a subject, may err together. One imagined unit that errs throughout
+    keeps a handful of faultless subjects from passing for as many rows as they have.
+
+    Korn and Graubard (1998), "Confidence intervals for proportions with small expected number of
+    positive counts estimated from survey data".
+    """
+    weights = np.ones(len(mistakes)) if weights is None else weights
+    weights = weights / weights.sum()
+    share, sizes = weights @ mistakes, np.bincount(units, weights)
+    count, imagined = np.count_nonzero(sizes), sizes @ sizes
+    variance = np.sum(np.bincount(units, weights * (mistakes - share)) ** 2)
+    rows = (share * (1 - share) + imagined) / (variance + imagined**2)
+    return float(min(rows, 1 / (weights @ weights)) * max(count - 1, 1) / count)

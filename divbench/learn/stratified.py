@@ -1,0 +1,33 @@
+"""Random rows in the proportions of the classes `y`, which are 0, 1, 2, ..."""
+
+import numpy as np
+
+from divbench._support.arrays import Indices
+
+
+def rows_by_class(y: Indices) -> list[Indices]:
+    return np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y))[:-1])
+
+
+def class_counts(y: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """`count` rows shared out by largest remainder, leaving at least one row of each class."""
+    sizes = np.bincount(y)
+    due = sizes * count / len(y)
+    counts: Indices = np.minimum(due.astype(np.intp), sizes - 1)
+    while short := count - counts.sum():
+        open_classes = rng.permutation(np.flatnonzero(counts < sizes - 1))
+        counts[open_classes[np.argsort((counts - due)[open_classes], kind="stable")[:short]]] += 1
+    return counts
+
+
+def random_rows(y: Indices, count: int, rng: np.random.Generator) -> Indices:
+    """A random stratified sample."""
+    drawn = zip(rows_by_class(y), class_counts(y, count, rng), strict=True)
+    return np.concatenate([rng.choice(rows, size, replace=False) for rows, size in drawn])
+
+
+def random_folds(y: Indices, folds: int, rng: np.random.Generator) -> list[Indices]:
+    """A random stratified partition."""
+    order = rng.permutation(len(y))
+    order = order[np.argsort(y[order], kind="stable")]
+    return [order[fold::folds] for fold in range(folds)]

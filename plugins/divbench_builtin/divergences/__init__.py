@@ -1,0 +1,1 @@
+"""Estimators of a divergence: ours, the papers' and their rivals."""

@@ -1,0 +1,69 @@
+"""Histogram gradient boosting, with native categories and early stopping."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import ThreadpoolController
+
+from divbench import Sample
+from divbench.contracts import Array
+from divbench.toolkit import Encoding, Pool
+from divbench_builtin.divergences.classifiers.stopping import log_loss, log_odds, validation_split
+
+_LEARNING_RATE = 0.25
+_FIRST_TREES, _MOST_TREES = 32, 512
+_PATIENCE = 0.25  # the share of the trees that must have brought no gain
+_ROWS_A_LEAF = 20
+_MOST_L2 = 20.0
+_FEWEST_LEAVES, _MOST_LEAVES = 4, 31
+
+# The trees are too small to gain from threads, which spin when the cores are busy.
+_THREADS = ThreadpoolController()
+
+
+@dataclass(frozen=True)
+class _Trees:
+    encoding: Encoding
+    model: HistGradientBoostingClassifier
+    offset: float
+
+    def __call__(self, rows: Sample) -> Array:
+        with _THREADS.limit(limits=1, user_api="openmp"):
+            return np.asarray(self.model.decision_function(self.encoding(rows)) - self.offset)
+
+
+def fit(p: Sample, q: Sample, rng: np.random.Generator) -> _Trees:
+    """Choose the number of trees on a validation fold, then grow that many on all the rows."""
+    encoding, pool, X = Encoding.learn(p, q, rng, one_hot=False)
+    root, has_codes = math.sqrt(len(X)), encoding.is_code.any()
+    model = HistGradientBoostingClassifier(
+        learning_rate=_LEARNING_RATE,
+        max_leaf_nodes=int(np.clip(root / 8, _FEWEST_LEAVES, _MOST_LEAVES)),
+        min_samples_leaf=min(len(p) // 5, len(q) // 5, _ROWS_A_LEAF),
+        l2_regularization=min(root / 2, _MOST_L2),
+        categorical_features=encoding.is_code if has_codes else None,
+        early_stopping=False,  # its own would split a subject's rows, and keep the worse trees
+        random_state=int(rng.integers(2**31)),
+    )
+    with _THREADS.limit(limits=1, user_api="openmp"):
+        trees = _best_count(model, X, pool)
+        model.set_params(max_iter=trees, warm_start=False).fit(X, pool.in_p)
+    return _Trees(encoding, model, log_odds(pool.in_p))
+
+
+def _best_count(model: HistGradientBoostingClassifier, X: Array, pool: Pool) -> int:
+    training, validation = validation_split(pool)
+    trees = _FIRST_TREES
+    while True:
+        model.set_params(max_iter=trees, warm_start=True).fit(X[training], pool.in_p[training])
+        stages = model.staged_decision_function(X[validation])
+        losses = np.array([log_loss(each.ravel(), pool.in_p[validation]) for each in stages])
+        # On samples that separate the loss falls for ever, so gains of under a nat in all go.
+        best = 1 + int(np.argmax(losses <= losses.min() + 1 / len(X)))
+        if best <= (1 - _PATIENCE) * trees or trees >= _MOST_TREES:
+            return best
+        trees *= 2

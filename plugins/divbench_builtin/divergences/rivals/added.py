@@ -1,0 +1,73 @@
+"""The rivals for the measures that came after the first release, and for plugins' measures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+import divbench
+from divbench import Context, Sample
+from divbench.contracts import Array
+from divbench_builtin.divergences.rivals.coordinates import coordinates
+from divbench_builtin.divergences.rivals.distances import energy_unbiased, mmd_unbiased, w2_exact
+from divbench_builtin.divergences.rivals.gaussian import gaussian_estimator
+from divbench_builtin.divergences.rivals.renyi import renyi_knn_named
+from divbench_builtin.measures import MEASURES
+from divbench_builtin.measures.geometric import ENERGY, MMD, W2
+from divbench_builtin.measures.renyi import LISTED
+
+
+def _on_coordinates(
+    function: Callable[[Array, Array], float], p: Sample, q: Sample, context: Context
+) -> float:
+    return function(*coordinates(p, q, context))
+
+
+def _transport(p: Sample, q: Sample, context: Context) -> float:
+    x, y = coordinates(p, q, context)
+    if x.shape[1] > 2:
+        context.warn(
+            "this is the distance between the rows themselves: in three or more columns it stays"
+            " well above that between their distributions, even where those are equal"
+        )
+    return w2_exact(x, y)
+
+
+def _load(function: Callable[[Array, Array], float]) -> None:
+    """Import and compile whatever it uses."""
+    function(np.eye(2), -np.eye(2))
+
+
+def _cost_of_pairs(n: int, m: int, d: int) -> float:
+    return (n + m) ** 2 * (5e-10 + 3e-11 * d)
+
+
+@divbench.hookimpl
+def divbench_estimators(
+    measures: Sequence[divbench.Measure],
+) -> Iterator[divbench.Estimator | divbench.Family]:
+    yield from (gaussian_estimator(m) for m in measures if m.gaussian and m not in MEASURES)
+    members = tuple(f"{name}-knn-k5" for name in LISTED)
+    yield divbench.Family("renyiORDER-knn-kN", renyi_knn_named, members=members, revision=1)
+    for measure, function in ((MMD, mmd_unbiased), (ENERGY, energy_unbiased)):
+        yield divbench.Estimator(
+            f"{measure.name}-unbiased",
+            measure.name,
+            partial(_on_coordinates, function),
+            description="the U-statistic over all pairs of rows",
+            revision=1,
+            parts=(measure,),
+            takes_samples=True,
+            setup=partial(_load, function),
+            cost=_cost_of_pairs,
+        )
+    yield divbench.Estimator(
+        "w2-exact",
+        W2.name,
+        _transport,
+        description="optimal transport between the rows, by POT's network simplex",
+        revision=1,
+        parts=(W2,),
+        takes_samples=True,
+        setup=partial(_load, w2_exact),
+    )

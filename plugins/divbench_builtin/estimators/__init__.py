@@ -1,1 +1,0 @@
-"""Built-in entrants: divergence estimators, error bounds, selectors and splitters."""

@@ -1,0 +1,159 @@
+"""The omnibus test of "same distribution": many score statistics over shared relabellings.
+
+Features are made from the pooled rows without their labels, so a relabelling costs only a matrix
+product. Each statistic's p-value enters a weighted sum of 1 / p (Wilson 2019), and that sum is
+itself judged against the relabellings, so statistics that agree cost little more than one.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from divbench import Sample
+from divbench.contracts import Array
+from divbench.toolkit import Pool, in_threads
+from divbench_builtin.two_sample.omnibus import joint, local, marginal
+from divbench_builtin.two_sample.omnibus.columns import Columns, standardised
+from divbench_builtin.two_sample.omnibus.relabelling import Relabelling, Singles
+from divbench_builtin.two_sample.omnibus.statistics import Family, log_sum_exp, surprise
+
+_FIRST_DRAWS, _DRAWS_AT_ONCE, _DRAWS = 99, 300, 999
+_PLAINLY_LARGE = 0.2
+# A lead this large in the log of the sum is one that no further draw would make up.
+_OUT_OF_REACH = 10
+_TIE = 1e-3
+
+# Each statistic's prior weight. A dense shift has most, since a plain kernel test spends its whole
+# level on that, and no sharper statistic wins the difference back.
+_SHARES = {
+    "location, dense": 28,
+    "location, sparse": 4,
+    "whitened location": 3,
+    "residual location": 3,
+    "drift": 2,
+    "scale, dense": 1,
+    "scale, sparse": 3,
+    "residual scale, dense": 2,
+    "residual scale, sparse": 2,
+    "radius": 7,
+    "kurtosis": 2,
+    "outliers": 1,
+    "tails": 2,
+    "shape": 4,
+    "levels": 4,
+    "one level": 10,
+    "rarity": 2,
+    "round numbers": 2,
+    "correlation, dense": 3,
+    "correlation, sparse": 3,
+    "curved": 2,
+}
+# Local structure can be seen only in few columns. These weights hold at four, and go inversely
+# with the number of columns between the limits.
+_LOCAL_SHARES = {
+    "neighbours": 5,
+    "copula": 3,
+    "smooth": 13,
+    "wavelets, dense": 5,
+    "wavelets, sparse": 4,
+}
+_LOCAL_COLUMNS, _LOCAL_LIMITS = 4, (2, 8)
+# Subjects and seasons differ mostly in level, and few units can show little else.
+_SHARES_WITH_UNITS = {"location, dense": 70, "location, sparse": 40}
+
+
+def p_value(pool: Pool, rng: np.random.Generator) -> float:
+    """The p-value for "P and Q are one distribution", which is never below 1 / 1000.
+
+    It is exact for independent rows, and approximate where `pool.units` joins rows.
+
+    >>> rng = np.random.default_rng(0)
+    >>> p, q = Sample.of(rng.normal(size=(200, 3))), Sample.of(2 * rng.normal(size=(200, 3)))
+    >>> p_value(Pool.of(p, q, rng), rng)
+    0.001
+    """
+    if pool.design.are_too_few:
+        return 1.0
+    labels = Relabelling.of(pool, rng)
+    columns = Columns.of(pool.sample.take(labels.rows))
+    families = list(
+        in_threads(operator.call, _families(columns, labels, rng), pool.sample.values.size)
+    )
+    if not families:
+        return 1.0
+    nearness = _LOCAL_COLUMNS / np.clip(columns.varying, *_LOCAL_LIMITS)
+    shares = _SHARES | {name: nearness * share for name, share in _LOCAL_SHARES.items()}
+    if not pool.design.are_rows:
+        shares |= _SHARES_WITH_UNITS
+
+    def evaluated(weights: Singles) -> dict[str, Singles]:
+        return {name: each for family in families for name, each in family(weights).items()}
+
+    first = np.column_stack([labels.observed.astype(np.float32), labels.draw(_FIRST_DRAWS, rng)])
+    batches = [evaluated(first)]
+    if (rough := _rank(_joined(batches, shares))) > _PLAINLY_LARGE:
+        return rough
+    for _ in range((_DRAWS - _FIRST_DRAWS) // _DRAWS_AT_ONCE):
+        batches.append(evaluated(labels.draw(_DRAWS_AT_ONCE, rng)))
+        joined = _joined(batches, shares)
+        if joined[0] > joined[1:].max() + _OUT_OF_REACH:
+            return 1 / (1 + _DRAWS)
+    # With the cap, the first draws alone decide at levels above it, so every level is kept.
+    return min(_rank(joined), _PLAINLY_LARGE)
+
+
+def of_samples(p: Sample, q: Sample, rng: np.random.Generator) -> float:
+    return p_value(Pool.of(p, q, rng), rng)
+
+
+def _families(
+    columns: Columns, labels: Relabelling, rng: np.random.Generator
+) -> Iterator[Callable[[], Family]]:
+    """What builds each family. None draws random numbers, so they can run in any order."""
+    numbers = columns.normal_scores()
+    if columns.repeats:
+        yield partial(marginal.levels, columns.repeats, labels)
+    if numbers.size:
+        yield partial(marginal.means, "scale", numbers**2, labels)
+        yield partial(marginal.shapes, columns.untied, labels)
+        yield partial(marginal.tails, "tails", columns.ranks, labels)
+    if numbers.shape[1] > 1:
+        yield partial(joint.copulas, columns.untied, labels)
+    if columns.round_flags.size:
+        yield partial(marginal.any_mean, "round numbers", columns.round_flags, labels)
+    z = np.hstack([numbers, standardised(columns.flags)])
+    if not z.size:
+        return
+    yield partial(marginal.means, "location", z, labels)
+    points = local.positions(columns.coordinates(), rng)
+    yield partial(local.neighbours, points, labels)
+    yield partial(local.bumps, points, labels)
+    if z.shape[1] == 1:
+        return
+    pooled = joint.Correlations.of(z)
+    white, residuals = z @ pooled.power(-1 / 2), z @ pooled.power(-1)
+    radii = joint.radii(z, white)
+    yield partial(marginal.many_means, "whitened location", white, labels)
+    yield partial(marginal.any_mean, "residual location", residuals, labels)
+    yield partial(marginal.means, "residual scale", residuals**2, labels)
+    yield partial(marginal.tails, "outliers", radii, labels)
+    yield partial(joint.overall, z, radii, labels)
+    yield partial(joint.correlations, white, pooled.matrix, labels)
+    yield partial(joint.curved_dependence, z, labels)
+
+
+def _joined(batches: list[dict[str, Singles]], shares: dict[str, float]) -> Array:
+    """The log of each draw's weighted sum of 1 / p. The observed labels are the first draw."""
+    terms = []
+    for name in batches[0]:
+        statistics = np.hstack([np.atleast_2d(batch[name]) for batch in batches])
+        terms.append(surprise(statistics) + np.log(shares[name] / len(statistics)))
+    return log_sum_exp(np.vstack(terms))
+
+
+def _rank(joined: Array) -> float:
+    return float(np.mean(joined >= joined[0] - _TIE))
