@@ -53,6 +53,19 @@ def _wave(z: Array, rng: np.random.Generator) -> Array:
 
 # Each maps standardised columns, in a random order, to a score that eta rises with.
 SHAPES = {"shift": _shift, "spread": _spread, "interaction": _interaction, "wave": _wave}
+# What a row's side depends on, for each of `SHAPES` and `RULES`.
+DEPENDS_ON = {
+    "shift": "a weighted sum of its columns",
+    "spread": "its distance from the centre in three columns",
+    "interaction": "the product of two columns",
+    "wave": "a wave along two columns",
+    "levels": "its level in one category",
+    "gaps": "which of its values are missing",
+    "subgroups": "whether it is in each of three subgroups",
+    "ratio": "the ratio of two columns",
+    "slopes": "one number, with another slope in each level of a category",
+    "smooth": "a slow wave in each of up to four columns",
+}
 
 
 def tilted_pairs(name: str, X: ArrayLike | DataFrame | Sample, seed: int = 0) -> list[Pair]:
@@ -83,7 +96,7 @@ def tilted_pairs(name: str, X: ArrayLike | DataFrame | Sample, seed: int = 0) ->
             tilt.pair(
                 f"{name}-{tilt.shape}-{tilt.strength}",
                 revision=revision,
-                description=f"{name}, with a {tilt.strength} tilt by {tilt.shape}",
+                description=f"the table {name}; {tilt.description}",
             )
             for tilt in tilts
             if tilt.applies
@@ -163,11 +176,11 @@ class Tilt:
         dimension: int | None = None,
         max_size: int | None = None,
         mixed: bool = False,
-        description: str = "",
+        **record: Any,
     ) -> Pair:
         """Given `dimension` and `max_size`, it reads nothing yet, so that a hook can yield it.
 
-        `mixed` must then say whether the table is a data frame.
+        `mixed` must then say whether the table is a data frame. `record` goes to the `Pair`.
         """
         unread = bool(dimension and max_size)
         pair = Pair(
@@ -179,9 +192,17 @@ class Tilt:
             dimension=dimension or self.load().shape[1],
             max_size=max_size or largest_sample(len(self.load())),
             mixed=mixed if unread else not isinstance(self.load(), np.ndarray),
-            description=description,
+            **record,
         )
         return pair if unread else pair.with_truths(load_catalog().measures.values())
+
+    @property
+    def description(self) -> str:
+        """How the two samples differ."""
+        if not self.strength:
+            return "its rows are dealt to P and Q at random, so the two do not differ"
+        how = f"{self.strength}ly " if isinstance(self.strength, str) else ""
+        return f"whether a row goes to P or Q depends {how}on {DEPENDS_ON[self.shape]}"
 
     def sample(self, rng: np.random.Generator, n: int, m: int) -> tuple[Any, Any]:
         return self.sample_with_ratio(rng, n, m)[:2]

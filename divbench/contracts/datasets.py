@@ -49,8 +49,20 @@ class _Derived(Mapping[str, _Given]):
         return sum(1 for _ in self)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Sourced(Record):
+    """`literature` cites the publication that set the problem, such as "Liu et al. (2020)".
+
+    A leaderboard's `outside` view has only such problems, so leave it empty for one of your own
+    design, even on a public table. `credit` names the makers and the licence of any real rows.
+    """
+
+    literature: str = ""
+    credit: str = ""
+
+
 @dataclass(frozen=True, eq=False)
-class Pair(Record):
+class Pair(_Sourced):
     """Two distributions: `sample(rng, n, m)` draws n rows of p and m rows of q.
 
     `truths` maps a measure, or "bayes_error", to its value at n = m. A costly one may be a
@@ -60,6 +72,8 @@ class Pair(Record):
 
     `derive_truth(measure)` serves the registered measures that `truths` lacks: it gives a function
     of no arguments that works the truth out, or None where it cannot.
+
+    `literature` cites the publication that set the problem, unless it is of your own design.
     """
 
     sample: Callable[[np.random.Generator, int, int], tuple[Any, Any]]
@@ -93,7 +107,7 @@ class Pair(Record):
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Record):
+class Table(_Sourced):
     """A labelled table: `load()` gives a frame of numeric features, `label` and maybe `domain`.
 
     Results are keyed by its content. `missing()` says how to get it, or None if it is at hand.
@@ -106,7 +120,6 @@ class Table(Record):
     _: KW_ONLY
     label: str = "class"
     domain: str | None = None
-    credit: str = ""
     missing: Callable[[], str | None] = lambda: None
     mixed: bool = False
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _FUKUNAGA_MEAN = [3.86, 3.10, 0.84, 0.84, 1.64, 1.08, 0.26, 0.01]
 _FUKUNAGA_SPREAD = np.array([8.41, 12.06, 0.12, 0.22, 1.49, 1.77, 0.35, 2.73])
+_FUKUNAGA, _BERISHA = "Fukunaga (1990)", "Berisha, Wisler, Hero and Spanias (2016)"
+_ELENA = "the ELENA project's benchmarks (1995)"
 _SEPARATIONS = np.arange(11) / 2
 
 # For each kind of planted column: how many, the gap between the class means in domains a and b,
@@ -36,26 +38,33 @@ _PLANTED_ROWS = 1000  # of each class in each domain
 
 @divbench.hookimpl
 def divbench_datasets() -> Iterator[divbench.Pair | divbench.Table]:
-    yield _against_standard("fukunaga1", Gaussian([2.56, *[0] * 7]), "8-d Gaussians, shifted")
     yield _against_standard(
-        "fukunaga2", Gaussian(_FUKUNAGA_MEAN, _FUKUNAGA_SPREAD), "8-d Gaussians of unlike shapes"
+        "fukunaga1", Gaussian([2.56, *[0] * 7]), "8-d Gaussians, shifted", _FUKUNAGA
+    )
+    yield _against_standard(
+        "fukunaga2",
+        Gaussian(_FUKUNAGA_MEAN, _FUKUNAGA_SPREAD),
+        "8-d Gaussians of unlike shapes",
+        _FUKUNAGA,
     )
     yield _against_standard(
         "fukunaga2-sd",
         Gaussian(_FUKUNAGA_MEAN, _FUKUNAGA_SPREAD**2),
         "fukunaga2, its variances read as deviations",
+        _BERISHA,
     )
     for gap in _SEPARATIONS:
         description = f"2-d unit Gaussians, {gap:g} apart"
-        yield _against_standard(f"sweep{gap:.1f}", Gaussian([gap, 0]), description)
+        yield _against_standard(f"sweep{gap:.1f}", Gaussian([gap, 0]), description, _BERISHA)
     for d in (2, 4, 8):
         description = f"{d}-d Gaussians, one twice as wide"
-        yield _against_standard(f"ga{d}", Gaussian(np.zeros(d), 4), description)
+        yield _against_standard(f"ga{d}", Gaussian(np.zeros(d), 4), description, _ELENA)
     yield known_pair(
         "syn",
         Mixture([Gaussian([-0.7, 0.3], 0.03), Gaussian([0.3, 0.3], 0.03)]),
         Mixture([Gaussian([-0.3, 0.7], 0.03), Gaussian([0.4, 0.7], 0.03)]),
         description="Ripley's mixtures, drawn afresh",
+        literature="Ripley (1994)",
     )
     clouds = [Gaussian([0, 0], 0.04), Gaussian([0, 2], 0.04), Gaussian([2, 1], [0.04, 1])]
     yield known_pair(
@@ -63,6 +72,7 @@ def divbench_datasets() -> Iterator[divbench.Pair | divbench.Table]:
         Gaussian([0, 0]),
         Mixture(clouds, [0.25, 0.25, 0.5]),
         description="Clouds, drawn afresh; parameters unconfirmed",
+        literature=_ELENA,
     )
     yield divbench.Pair(
         "cnc",
@@ -70,6 +80,7 @@ def divbench_datasets() -> Iterator[divbench.Pair | divbench.Table]:
         {"bayes_error": 0.0, "dp": 1.0, "js": math.log(2)},
         dimension=2,
         description="A disc within a ring, drawn afresh",
+        literature=_ELENA,
         revision=1,
     )
     yield divbench.Table(
@@ -82,14 +93,14 @@ def divbench_datasets() -> Iterator[divbench.Pair | divbench.Table]:
     )
 
 
-def _against_standard(name: str, q: Gaussian, description: str) -> divbench.Pair:
+def _against_standard(name: str, q: Gaussian, description: str, literature: str) -> divbench.Pair:
     """N(0, I) against q. Its truths include the Gaussian bounds at the true parameters."""
     p = Gaussian(np.zeros(q.dimension))
 
     def exact(bound: str, end: int) -> float:
         return GAUSSIAN_BOUNDS[bound](*(Moments(0.5, g.mean, g.covariance) for g in (p, q)))[end]
 
-    pair = known_pair(name, p, q, description=description)
+    pair = known_pair(name, p, q, description=description, literature=literature)
     bounds = {
         f"{bound}_{side}": partial(exact, bound, end)
         for bound in GAUSSIAN_BOUNDS

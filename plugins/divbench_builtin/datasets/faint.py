@@ -113,13 +113,16 @@ def _correlated(rng: Generator, x: Array, by: float) -> Array:
     return x
 
 
-def _pair(name: str, columns: int, p: Rows, q: Rows, description: str) -> divbench.Pair:
+def _pair(
+    name: str, columns: int, p: Rows, q: Rows, description: str, literature: str = ""
+) -> divbench.Pair:
     return divbench.Pair(
         name,
         lambda rng, n, m: (p(rng, n), q(rng, m)),
         {},
         dimension=columns,
         description=description,
+        literature=literature,
         revision=1,
     )
 
@@ -127,14 +130,24 @@ def _pair(name: str, columns: int, p: Rows, q: Rows, description: str) -> divben
 def _published() -> Iterator[divbench.Pair]:
     for d, amplitude in ((1, 0.3), (2, 0.6)):
         flat, wavy = (partial(perturbed_uniform, columns=d, amplitude=a) for a in (0, amplitude))
-        about = f"Schrab et al.'s perturbed uniform, of amplitude {amplitude}"
-        yield _pair(f"perturbed-{d}d", d, flat, wavy, about)
+        about = f"the uniform distribution, against one with smooth bumps of height {amplitude}"
+        yield _pair(f"perturbed-{d}d", d, flat, wavy, about, "Schrab et al. (2023)")
     for name, deviation in (("narrow", 0.7), ("wide", 1.8)):
-        about = f"Biggs et al.'s Gaussian mixture, with one deviation of {deviation}"
-        yield _pair(f"corners-{name}", 2, corners, partial(corners, deviation=deviation), about)
-    yield _pair("blob", 2, blobs, partial(blobs, tilted=True), "Liu et al.'s nine tilted blobs")
-    about = "Liu et al.'s high-dimensional Gaussian mixture"
-    yield _pair("hdgm", 10, two_modes, partial(two_modes, correlation=0.5), about)
+        about = f"four unit Gaussians far apart; in Q, one has a deviation of {deviation}"
+        yield _pair(
+            f"corners-{name}",
+            2,
+            corners,
+            partial(corners, deviation=deviation),
+            about,
+            "Biggs, Schrab and Gretton (2023)",
+        )
+    about = "nine Gaussians on a grid, round in P and tilted in Q"
+    yield _pair("blob", 2, blobs, partial(blobs, tilted=True), about, "Liu et al. (2020)")
+    about = "two Gaussian modes in 10 columns; in Q, two columns correlate within each"
+    yield _pair(
+        "hdgm", 10, two_modes, partial(two_modes, correlation=0.5), about, "Liu et al. (2020)"
+    )
 
 
 def _changed_normal(

@@ -21,13 +21,20 @@ import divbench
 from divbench.toolkit import Tilt
 from divbench_builtin.datasets.faults import FAULTS, Fault
 from divbench_builtin.datasets.tables.mixed import MIXED
-from divbench_builtin.datasets.tables.sources import credit_for
+from divbench_builtin.datasets.tables.sources import PUBLIC_TABLE, credit_for
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 REVISION = "1"
 EQUAL = "equal"
+_FAULTS = {
+    "missing": "one column is made missing in {share} of Q's rows",
+    "rounded": "one column is rounded in {share} of Q's rows",
+    "capped": "one column is capped in {share} of Q's rows",
+    "filled": "one column is replaced by its median in {share} of Q's rows",
+    "recoded": "one category is recoded in {share} of Q's rows",
+}
 # table, kind, strength
 _OPEN = (
     ("adult", "levels", 1.5),
@@ -81,13 +88,16 @@ def problem(frame: DataFrame, kind: str, strength: float, seed: int = 0) -> divb
 def table_pair(name: str, table: str, kind: str, strength: float, seed: int) -> divbench.Pair:
     """The same for a bundled table, which is not read until rows are drawn."""
     rows, columns = MIXED[table].shape
-    return _source(partial(_features, table), kind, strength, seed).pair(
+    source = _source(partial(_features, table), kind, strength, seed)
+    how = _FAULTS[kind].format(share=f"{strength:.0%}") if kind in FAULTS else source.description
+    return source.pair(
         name,
         revision=f"{REVISION}-{strength}",
         dimension=columns,
         max_size=int(rows / 2 - math.sqrt(rows)),
         mixed=True,
-        description=_described(table, kind, strength),
+        description=f"{MIXED[table].description} ({table}, {rows:,} rows); {how}",
+        credit=credit_for(table),
     )
 
 
@@ -100,12 +110,6 @@ def _source(load: Callable[[], DataFrame], kind: str, strength: float, seed: int
 @cache
 def _features(table: str) -> DataFrame:
     return MIXED[table].features()
-
-
-def _described(table: str, kind: str, strength: float) -> str:
-    if kind in FAULTS:
-        return f"the table {table}, with a column {kind} in {strength:.0%} of Q's rows"
-    return f"the table {table}" + (" twice" if kind == EQUAL else f", with a tilt by {kind}")
 
 
 def _names(problems: tuple[tuple[str, str, float], ...]) -> tuple[str, ...]:
@@ -121,6 +125,7 @@ def divbench_datasets() -> Iterator[divbench.Pair | divbench.Table]:
                 each.load,
                 label=each.label,
                 mixed=True,
+                literature=PUBLIC_TABLE,
                 credit=credit_for(each.name),
                 description=each.description,
                 revision=1,

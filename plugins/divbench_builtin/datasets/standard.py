@@ -24,7 +24,7 @@ from divbench_builtin.datasets.synthetic import (
     Warp,
     known_pair,
 )
-from divbench_builtin.datasets.tables.sources import DOMAIN, LABEL, from_package
+from divbench_builtin.datasets.tables.sources import DOMAIN, LABEL, credit_for, from_package
 
 HELD_OUT = (
     "mixture-6d",
@@ -207,18 +207,25 @@ def _rows(table: str) -> Array:
 
 
 def _tilted() -> Iterator[divbench.Pair]:
+    about = {
+        "wine_quality": "Chemical tests of wines (wine_quality, 6,497 rows)",
+        "let": "Measurements of printed letters (let, 20,000 rows)",
+        "shu": "Sensors of the space shuttle (shu, 58,000 rows)",
+    }
     for name, table, dimension, max_size, shape, strength in [
         ("tilted-wine", "wine_quality", 11, 2500, "shift", "strong"),
         ("tilted-wine-weak", "wine_quality", 11, 2500, "spread", "weak"),
         ("tilted-letters", "let", 16, 9000, "interaction", "strong"),
         ("tilted-shuttle", "shu", 9, 28000, "wave", "strong"),
     ]:
-        yield Tilt(partial(_rows, table), shape, strength, seed=0).pair(
+        tilt = Tilt(partial(_rows, table), shape, strength, seed=0)
+        yield tilt.pair(
             name,
             revision=f"{TILTING_REVISION}-{PREPARATION_REVISION}",
             dimension=dimension,
             max_size=max_size,
-            description=f"the table {table}, with a {strength} tilt by {shape}",
+            description=f"{about[table]}; {tilt.description}",
+            credit=credit_for(table),
         )
 
 

@@ -1,6 +1,7 @@
 """The four Gaussian pairs of Budka, Gabrys and Musial (2011)."""
 
 from collections.abc import Iterator
+from functools import partial
 from importlib.resources import files
 
 import numpy as np
@@ -11,20 +12,21 @@ from divbench_builtin.datasets.synthetic import Gaussian, known_pair
 
 @divbench.hookimpl
 def divbench_datasets() -> Iterator[divbench.Pair]:
-    yield known_pair(
+    toy = partial(known_pair, literature="Budka, Gabrys and Musial (2011)")
+    yield toy(
         "toy1",
         Gaussian([0, 0]),
         Gaussian([0.5, -0.5], [[0.5, 0.1], [0.1, 0.3]]),
         description="2-d Gaussians, q narrower and shifted",
     )
-    yield known_pair(
+    yield toy(
         "toy2",
         Gaussian([0, 0], [1, 0.1]),
         Gaussian([0, 0], [0.1, 1]),
         description="2-d Gaussians that form a cross",
     )
     ridge = [[1, 0.9], [0.9, 1]]
-    yield known_pair(
+    yield toy(
         "toy3",
         Gaussian([0.35, -0.35], ridge),
         Gaussian([-0.35, 0.35], ridge),
@@ -35,7 +37,7 @@ def divbench_datasets() -> Iterator[divbench.Pair]:
     lines = files("divbench_builtin.datasets").joinpath("toy4.csv").read_text("utf-8").splitlines()
     parameters = np.loadtxt(lines, delimiter=",")
     mean, factor = parameters[0], parameters[1:]
-    yield known_pair(
+    yield toy(
         "toy4",
         Gaussian(np.zeros(20)),
         Gaussian(mean, factor @ factor.T),

@@ -165,6 +165,7 @@ def problems() -> Iterator[Joint]:
             each.draw,
             each.information,
             description=f"X and Y: {each.description}",
+            literature="Czyz et al. (2023)",
             dimension=each.columns,
             revision=1,
         )

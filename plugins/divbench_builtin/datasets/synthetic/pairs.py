@@ -34,6 +34,7 @@ def known_pair(
     *,
     warp: Warp | None = None,
     description: str = "",
+    literature: str = "",
     revision: int = 1,
 ) -> Pair:
     """Truths are exact for Gaussians and where `q is p`, and simulated otherwise.
@@ -48,6 +49,7 @@ def known_pair(
         derive_truth=source.derive_truth,
         dimension=p.dimension,
         description=description,
+        literature=literature,
         revision=revision,
     )
     return pair.with_truths(MEASURES)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import divbench
 from divbench_builtin.datasets.tables.sources import (
     DOMAIN,
+    PUBLIC_TABLE,
     External,
     credit_for,
     from_package,
@@ -83,7 +84,7 @@ _EXTERNAL = [
 
 @divbench.hookimpl
 def divbench_datasets() -> Iterator[divbench.Table]:
-    table = partial(divbench.Table, revision=1)
+    table = partial(divbench.Table, literature=PUBLIC_TABLE, revision=1)
     for name, (loader, description, creators) in _IN_SCIKIT_LEARN.items():
         load = partial(from_scikit_learn, loader)
         yield table(name, load, description=description, credit=f"{creators}; from scikit-learn")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LABEL = "class"
 DOMAIN = "domain"
+PUBLIC_TABLE = "a public table, with its own label"
 FOLDER_VARIABLE = "DIVBENCH_DATA"
 OPENML_VARIABLE = "DIVBENCH_OPENML"
 _FILES = Path(__file__).with_name("files")
