@@ -24,8 +24,6 @@ from divbench.contracts.measures import Measures
 _LARGE, _SMALL = 2000, 100
 _REPEATS = 4
 _RARE = 0.03
-# The checks whose verdict depends on what exactly the measure is.
-_BY_DEFINITION = ("direction", "units", "unequal-sizes", "convergence")
 _MISTAKEN_SCALES = {
     "in bits": 1 / math.log(2),
     "doubled": 2,
@@ -75,12 +73,6 @@ def run_checks(estimators: Iterable[Estimator], measures: Measures) -> Iterator[
                 passed, detail = False, describe(error)
             if not passed and name in estimator.weaknesses:
                 yield Finding(estimator.name, name, "known", estimator.weaknesses[name])
-            elif not passed and name in _BY_DEFINITION and trial.may_mean_its_own:
-                doubt = (
-                    f"not the built-in {estimator.measure} ({detail}); if it is meant to be, put"
-                    " that Measure in its parts, and this will fail"
-                )
-                yield Finding(estimator.name, name, "skipped", doubt)
             else:
                 yield Finding(estimator.name, name, "passed" if passed else "failed", detail)
 
@@ -102,19 +94,11 @@ class _Trial:
         return 2
 
     @property
-    def may_mean_its_own(self) -> bool:
-        """Whether it has only a bare string for its measure, which a builtin took later."""
-        name = self.estimator.measure.strip().lower()
-        return self.measures.was_free(name) and not self.estimator.names_its_measure
-
-    @property
     def measure(self) -> Measure:
         name, plain = self.estimator.measure, self.estimator.measure.strip().lower()
         if name in self.measures:
             return self.measures[name]
         if plain in self.measures:
-            if self.may_mean_its_own:
-                return self.measures[plain]
             raise ValueError(f"the measure {name!r} is spelt {plain!r}")
         raise NotApplicable(f"a truth is known only for {', '.join(self.measures)}")
 
@@ -207,7 +191,7 @@ def _unequal_sizes(trial: _Trial) -> Verdict:
 def _null(trial: _Trial) -> Verdict:
     measure, mean = trial.measure, trial.values(_LARGE, _LARGE, 0).mean()
     seen = f"equal distributions give {mean:.3g}"
-    if (measure.gaussian or measure.term) and not trial.may_mean_its_own:
+    if measure.gaussian or measure.term:
         return bool(abs(mean) <= 0.25 * trial.truth), seen
     # Without a truth for a scale, any measure is still near 0 beside its own value for a shift.
     shifted = trial.values(_LARGE, _LARGE, 1).mean()

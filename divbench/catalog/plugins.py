@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pluggy
@@ -25,7 +26,6 @@ from divbench._support.stdout import prints_to_stderr
 from divbench.contracts import hookspecs
 
 _FOLDERS: set[str] = set()
-_BUILTIN, _GIVING_WAY = "builtin.", "builtin.added."
 
 
 @dataclass(frozen=True)
@@ -88,17 +88,12 @@ class Plugin:
     name: str
     version: str | None
     source: PluginFile | str
-    hooks: dict[str, pluggy.HookImpl] = field(default_factory=dict)
+    hooks: dict[str, list[pluggy.HookImpl]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     @property
     def is_builtin(self) -> bool:
-        return self.name.startswith(_BUILTIN) and self.version is not None
-
-    @property
-    def gives_way(self) -> bool:
-        """Whether it is a builtin added since the first release, which takes no name in use."""
-        return self.name.startswith(_GIVING_WAY)
+        return self.name.startswith("builtin.") and self.version is not None
 
     @contextlib.contextmanager
     def guarded(self, doing: str) -> Iterator[None]:
@@ -111,10 +106,7 @@ class Plugin:
 
 
 def load_plugins(files: Sequence[PluginFile]) -> list[Plugin]:
-    """The first builtins, other installed plugins, the files, then the builtins that give way.
-
-    Earlier ones keep their names.
-    """
+    """The builtins, other installed plugins, then the files. Earlier ones keep their names."""
     points = sorted(
         entry_points(group="divbench"),
         key=lambda point: not (point.dist and point.dist.name == "divbench"),
@@ -127,18 +119,21 @@ def load_plugins(files: Sequence[PluginFile]) -> list[Plugin]:
     for plugin, load in found:
         with plugin.guarded("loading"):
             _find_hooks(plugin, load())
-    return sorted((plugin for plugin, _ in found), key=lambda plugin: plugin.gives_way)
+            if not plugin.hooks and not plugin.problems:
+                plugin.problems.append("no function is marked with @divbench.hookimpl")
+    return [plugin for plugin, _ in found]
 
 
-def _find_hooks(plugin: Plugin, module: object) -> None:
+def _find_hooks(plugin: Plugin, module: Any) -> None:
+    """Those of a module, then those of the submodules that its `divbench_modules` names."""
     # A manager each: a shared one would drop a reused name silently and blame no one for a typo.
     manager = pluggy.PluginManager("divbench")
     manager.add_hookspecs(hookspecs)
     manager.register(module, plugin.name)
     for caller in manager.get_hookcallers(module) or []:
         if caller.has_spec():
-            plugin.hooks[caller.name] = caller.get_hookimpls()[0]
+            plugin.hooks.setdefault(caller.name, []).extend(caller.get_hookimpls())
         else:
             plugin.problems.append(f"unknown hook {caller.name!r}")
-    if not plugin.hooks and not plugin.problems:
-        plugin.problems.append("no function is marked with @divbench.hookimpl")
+    for name in getattr(module, "divbench_modules", ()):
+        _find_hooks(plugin, importlib.import_module(f"{module.__name__}.{name}"))

@@ -16,7 +16,6 @@ from divbench.contracts import (
     Dataset,
     Density,
     Entrant,
-    Estimator,
     Family,
     Information,
     Measure,
@@ -31,6 +30,7 @@ from divbench.contracts.measures import Measures
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from pluggy import HookImpl
 
 R = TypeVar("R", bound=Record)
 E = TypeVar("E", bound=Entrant)
@@ -57,13 +57,11 @@ class Catalog:
         self._collect(
             "divbench_measures", {Measure: self.measures.listed, Family: self.measures.families}
         )
-        self.measures.added = {each.name for each, by in self.origin.items() if by.gives_way}
         self._collect("divbench_bandwidths", {Bandwidth: self.bandwidths})
         self._collect("divbench_densities", {Density: self.densities, Ratio: self.ratios})
         self._collect("divbench_estimators", {Entrant: self.entrants, Family: self._families})
         self._collect("divbench_datasets", {Pair: self.datasets, Table: self.datasets})
         self._collect("divbench_tasks", {Task: self.tasks, Suite: self.suites})
-        self._cede_measures()
 
     def entrant(self, name: str) -> Entrant:
         """The entrant with this name or alias, or the one a family builds for it."""
@@ -153,51 +151,32 @@ class Catalog:
         for family in self._families.values():
             if self.origin[family] is plugin and isinstance(built := family.build(name), Entrant):
                 return built
-        measure, hook = name.partition("-")[0], plugin.hooks.get("divbench_estimators")
-        if not hook or "measures" not in hook.argnames or measure in self.measures.listed:
+        measure = name.partition("-")[0]
+        if measure in self.measures.listed or measure not in self.measures:
             return None
-        if measure not in self.measures:
-            return None
-        records = self._yielded(plugin, "divbench_estimators", [self.measures[measure]])
+        records = (
+            record
+            for hook in plugin.hooks.get("divbench_estimators", ())
+            if "measures" in hook.argnames
+            for record in self._yielded(hook, [self.measures[measure]])
+        )
         return next((r for r in records if isinstance(r, Entrant) and r.name == name), None)
-
-    def _cede_measures(self) -> None:
-        """A plugin that has both an estimator and its own truth for a name means its own measure.
-
-        A builtin that has taken the name since then gives way, with its truths and estimators.
-        """
-        estimators = [each for each in self.entrants.values() if isinstance(each, Estimator)]
-        pairs = [each for each in self.datasets.values() if isinstance(each, Pair)]
-        self.measures.ceded = {
-            estimator.measure
-            for pair in pairs
-            if pair.derive_truth is None and not self.origin[pair].name.startswith("builtin.")
-            for estimator in estimators
-            if self.origin[estimator] is self.origin[pair]
-            and self.measures.was_free(estimator.measure)
-            and estimator.measure in pair.truths
-            and not estimator.names_its_measure
-        }
-        for estimator in estimators:
-            if estimator.measure in self.measures.ceded and estimator.names_its_measure:
-                del self.entrants[estimator.name]
 
     def _collect(self, hook: str, shelves: Mapping[type[Record], dict[str, Any]]) -> None:
         measures = tuple(self.measures.values())
         for plugin in self.plugins:
-            if hook in plugin.hooks:
+            for implementation in plugin.hooks.get(hook, ()):
                 with plugin.guarded(hook):
-                    for record in self._yielded(plugin, hook, measures):
+                    for record in self._yielded(implementation, measures):
                         self._shelve(record, plugin, shelves)
 
-    def _yielded(self, plugin: Plugin, hook: str, measures: Sequence[Measure]) -> Iterator[Record]:
+    def _yielded(self, implementation: HookImpl, measures: Sequence[Measure]) -> Iterator[Record]:
         earlier = {
             "bandwidths": tuple(self.bandwidths.values()),
             "densities": tuple(self.densities.values()),
             "ratios": tuple(self.ratios.values()),
             "measures": tuple(measures),
         }
-        implementation = plugin.hooks[hook]
         records: Any = implementation.function(*map(earlier.get, implementation.argnames)) or ()
         yield from [records] if isinstance(records, Record) else records
 
@@ -213,8 +192,7 @@ class Catalog:
             holder = holder or self._aliases.get(record.name)
         if holder is not None:
             owner = self.origin[holder].name
-            if not plugin.gives_way:
-                plugin.problems.append(f"the name {record.name!r} is already used by {owner}")
+            plugin.problems.append(f"the name {record.name!r} is already used by {owner}")
             return
         record = self._with_truths(record)
         shelf[record.name] = record

@@ -85,11 +85,6 @@ class Estimator(Entrant):
     cost: Callable[[int, int, int], float] | None = None
     crossing_rate: Callable[[Array, Indices], float] | None = None
 
-    @property
-    def names_its_measure(self) -> bool:
-        """Whether its `parts` hold the record of its measure, which leaves no doubt what it is."""
-        return any(isinstance(each, Measure) and each.name == self.measure for each in self.parts)
-
     @cached_property
     def _call(self) -> Callable[..., float | Estimate]:
         return with_context(self.function)

@@ -107,35 +107,22 @@ class _Family(Protocol):
 
 
 class Measures(Mapping[str, Measure]):
-    """The registered measures by name. A look-up also finds those that a family builds on demand.
-
-    `added` names the builtins that came after the first release, so that a plugin may already have
-    used the name for something else. `ceded` holds the names that one is known to use so.
-    """
+    """The registered measures by name. A look-up also finds those that a family builds."""
 
     def __init__(self) -> None:
         self.listed: dict[str, Measure] = {}
         self.families: dict[str, _Family] = {}
-        self.added: set[str] = set()
-        self.ceded: set[str] = set()
 
     def __getitem__(self, name: str) -> Measure:
-        if name not in self.ceded:
-            if name in self.listed:
-                return self.listed[name]
-            for family in self.families.values():
-                if isinstance(built := family.build(name), Measure):
-                    return built
+        if name in self.listed:
+            return self.listed[name]
+        for family in self.families.values():
+            if isinstance(built := family.build(name), Measure):
+                return built
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name in self.listed if name not in self.ceded)
+        return iter(self.listed)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def was_free(self, name: str) -> bool:
-        """Whether a plugin written for the first release could mean its own measure by `name`."""
-        if name in self.listed:
-            return name in self.added
-        return any(self.families[each].build(name) for each in self.added & self.families.keys())
+        return len(self.listed)

@@ -73,6 +73,14 @@ def test_an_asymmetric_estimate_of_a_symmetric_measure_fails():
     assert set(failed(lambda p, q: 2 * gaussian(p, q), "j")) == {"direction"}
 
 
+def test_every_measure_is_held_to_its_units():
+    def squared_shift(p, q):
+        return np.sum((p.mean(axis=0) - q.mean(axis=0)) ** 2)
+
+    assert failed(squared_shift, "w2") == {}
+    assert "units" in failed(lambda p, q: 10 * squared_shift(p, q), "w2")
+
+
 def test_an_estimator_of_one_column_is_checked_on_one():
     def reversed_on_one_column(p, q):
         if p.shape[1] > 1:

@@ -28,6 +28,12 @@ MINE = "divbench.Estimator('kl-mine', 'kl', min)"
             HOOK.format(hook="divbench_estimators()", record=MINE.replace("mine", "knn-k3")),
             "already used by builtin",
         ),
+        (
+            HOOK.format(
+                hook="divbench_estimators()", record="divbench.Information('mi-auto', min)"
+            ),
+            "already used by builtin.information",
+        ),
     ],
     ids=[
         "import",
@@ -39,6 +45,7 @@ MINE = "divbench.Estimator('kl-mine', 'kl', min)"
         "raises",
         "wrong-record",
         "reused-name",
+        "reused-default",
     ],
 )
 def test_a_broken_plugin_is_reported_and_the_rest_work(cli, source, problem):

@@ -1,7 +1,5 @@
 """Renyi, MMD, energy and Wasserstein, against other libraries and against quadrature."""
 
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -156,25 +154,6 @@ def test_simulated_truths_agree_with_exact_ones_and_exist_only_where_sound():
 def test_check_fails_a_constant(measure):
     with pytest.raises(AssertionError, match="fails null"):
         divbench.check(divbench.Estimator("mine", measure, lambda p, q: 42.0))
-
-
-def test_check_holds_an_estimator_to_the_measure_that_it_names():
-    doubled = divbench.Estimator(
-        "mine", "w2", lambda p, q: 2 * np.sum((p.mean(0) - q.mean(0)) ** 2)
-    )
-    units = next(each for each in divbench.check(doubled) if each.check == "units")
-    assert units.status == "skipped"
-    assert "doubled" in units.detail
-    with pytest.raises(AssertionError, match="fails units: it looks doubled"):
-        divbench.check(replace(doubled, parts=(W2,)))
-
-
-def test_a_plugin_with_its_own_truth_keeps_its_own_meaning():
-    catalog = load_catalog([Path(__file__).parents[1] / "released/plugin_0_1.py"])
-    assert "mmd" not in catalog.datasets["toy1"].truths
-    assert "mmd-gaussian" not in catalog.entrants
-    assert "energy" in catalog.datasets["toy1"].truths
-    assert "mmd" in load_catalog().datasets["toy1"].truths
 
 
 def test_a_truth_is_worked_out_only_when_asked_for_and_outside_the_cells_time(monkeypatch):

@@ -174,18 +174,6 @@ def test_the_seed_decides_and_the_order_and_units_do_not():
     assert estimated("js", TREES, p, q, seed=1).value != pytest.approx(value)
 
 
-def test_names_that_are_taken_stay_with_their_holders():
-    Path("mine.py").write_text(
-        FIVE_LINES.replace('"nb"', '"boosting"')
-        + "@divbench.hookimpl\ndef divbench_estimators():\n"
-        "    yield divbench.Estimator('kl-mlp', 'kl', min)\n"
-    )
-    catalog = load_catalog(["mine.py"])
-    assert catalog.entrant("kl-mlp").function is min
-    assert "GaussianNB" in catalog.entrant("js-boosting").description
-    assert not [plugin.problems for plugin in catalog.plugins if plugin.problems]
-
-
 def test_a_ratio_that_cross_fits_is_read_as_it_is():
     def own(p, q):
         return RatioFit(np.full(len(p), math.log(3)), np.full(len(q), -math.log(3)), None)

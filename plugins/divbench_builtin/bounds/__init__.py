@@ -7,6 +7,8 @@ from importlib import import_module
 import divbench
 from divbench_builtin.bounds.gaussian import GAUSSIAN_BOUNDS, fitted_bound
 
+divbench_modules = ("stacked",)
+
 _DESCRIPTIONS = {
     "bhattacharyya": "Both bounds, from Gaussians fitted to the classes",
     "chernoff": "An upper bound, from Gaussians fitted to the classes",

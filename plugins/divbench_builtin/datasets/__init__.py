@@ -1,1 +1,14 @@
 """Built-in datasets: pairs with a known truth, and labelled tables."""
+
+divbench_modules = (
+    "toys",
+    "standard",
+    "classification",
+    "tables",
+    "dependent",
+    "faint",
+    "hard",
+    "mixed",
+    "awkward",
+    "selection",
+)

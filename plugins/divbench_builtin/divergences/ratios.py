@@ -13,6 +13,7 @@ import numpy as np
 import divbench
 from divbench import Estimate, Measure, Ratio, RatioFit, Sample
 from divbench.contracts import Array
+from divbench_builtin.divergences.auto import AUTO
 
 _TAIL_ROWS, _CHANCE = 10, 1e-3
 _HUGE_LOG_RATIO = 50.0
@@ -64,8 +65,9 @@ def _setup(ratio: Ratio) -> None:
 def divbench_estimators(
     ratios: Sequence[Ratio], measures: Sequence[Measure]
 ) -> Iterator[divbench.Estimator]:
-    """This plugin gives way, so a ratio that brings estimators of its own keeps them."""
     for ratio in ratios:
+        if ratio is AUTO:  # it has estimators of its own, with intervals
+            continue
         setup = partial(_setup, ratio)
         for measure in measures:
             if measure.term is not None:

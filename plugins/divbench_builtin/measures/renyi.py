@@ -9,7 +9,8 @@ import numpy as np
 
 from divbench import Measure
 from divbench.contracts import Array
-from divbench_builtin.measures import KL, gaussians
+from divbench_builtin.measures import gaussians
+from divbench_builtin.measures.classical import KL
 
 LISTED = ("renyi0.5", "renyi2")
 # With more decimals, an order next to 1 would lose its digits in the division.

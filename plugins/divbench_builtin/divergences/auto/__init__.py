@@ -11,7 +11,7 @@ overlap       `cs` and `ise`, which need densities
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 import divbench
 from divbench import Context, Estimate, Estimator, Measure, Sample
 from divbench.contracts import Array
-from divbench_builtin.measures import CS, MEASURES, own_parts
+from divbench_builtin.measures import CS, ISE
 
 if TYPE_CHECKING:
     from divbench_builtin.divergences.auto.readout import Reading
@@ -87,7 +87,7 @@ def auto_estimator(measure: Measure) -> Estimator:
         partial(_from_ratio if by_ratio else _from_densities, measure),
         description=f"{model}, with an interval",
         revision=REVISION,
-        parts=own_parts(measure),
+        parts=(measure,),
         takes_samples=by_ratio,
         honours_dependence=by_ratio,
         scale_free=by_ratio or measure is CS,
@@ -97,5 +97,10 @@ def auto_estimator(measure: Measure) -> Estimator:
 
 
 @divbench.hookimpl
-def divbench_estimators() -> Iterator[Estimator]:
-    yield from map(auto_estimator, MEASURES)
+def divbench_densities() -> Iterator[divbench.Ratio]:
+    yield AUTO
+
+
+@divbench.hookimpl
+def divbench_estimators(measures: Sequence[Measure]) -> Iterator[Estimator]:
+    yield from (auto_estimator(each) for each in measures if each.term or each in (CS, ISE))

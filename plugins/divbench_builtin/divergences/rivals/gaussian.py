@@ -8,8 +8,7 @@ import numpy as np
 from divbench import Context, Estimator, Measure, NotApplicable, Sample
 from divbench.contracts import Array
 from divbench_builtin.divergences.rivals.coordinates import coordinates
-from divbench_builtin.measures import CS, own_parts
-from divbench_builtin.measures.geometric import GEOMETRIC
+from divbench_builtin.measures import CS, GEOMETRIC
 
 
 def gaussian_estimator(measure: Measure) -> Estimator:
@@ -21,7 +20,7 @@ def gaussian_estimator(measure: Measure) -> Estimator:
         revision=1,
         scale_free=measure.invariant or measure is CS,
         takes_samples=measure in GEOMETRIC,
-        parts=own_parts(measure),
+        parts=(measure,),
     )
 
 

@@ -18,6 +18,7 @@ STUDY_ESTIMATORS = (
     *(f"{measure}-knn-k?" for measure in ("kl", "j", "js", "ise")),
 )
 STUDY_SIZES = (*range(10, 100, 10), *range(100, 1000, 100), *range(1000, 10_001, 1000))
+_FIRST_MEASURES = ("kl", "j", "js", "dp", "hellinger", "tv", "cs", "ise")
 
 
 @divbench.hookimpl
@@ -53,4 +54,21 @@ def divbench_tasks() -> Iterator[Task | Suite]:
         datasets=TOYS,
         sizes=STUDY_SIZES,
         repeats=100,
+    )
+    yield Suite(
+        "first-look",
+        description="a mixture, heavy tails, a curved shape and two real tables, at 300 rows",
+        estimators=(
+            *(
+                f"{measure}-{method}"
+                for measure in _FIRST_MEASURES
+                for method in ("auto", "gaussian")
+            ),
+            *STUDY_ESTIMATORS,
+            "dp-mst",
+            "kl-wkv",
+        ),
+        datasets=("mixture-2d", "student-5d", "banana-4d", "tilted-wine", "seoul_bikes-slopes"),
+        sizes=(300,),
+        repeats=5,
     )
