@@ -23,7 +23,7 @@ from divbench.api.dp_checks import (
 from divbench.api.reweighting import Reweighted
 from divbench.catalog.registry import load_catalog
 from divbench.contracts import Array, Bound, Estimator
-from divbench.data.frames.given import read_classified
+from divbench.data.frames.inputs import read_classified
 from divbench.data.matched import Classified
 from divbench.learn.proportions import Z
 

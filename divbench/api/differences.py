@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.data.sample import Column, Sample
+from divbench.data.columns import Column
+from divbench.data.sample import Sample
 from divbench.learn.scores import Shuffles, normal_scores, standardised
 
 _MOST_ROWS = 20_000  # a side

@@ -19,7 +19,7 @@ from divbench.api.explanation import plain_words
 from divbench.api.pairs import Offered, SamplePair
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Estimate, Estimator, Measure
-from divbench.data.frames.given import read_samples
+from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.ties import TIE_POLICIES
 from divbench.data.units import Units

@@ -11,7 +11,7 @@ from divbench._support.context import Context
 from divbench._support.notes import Caveat
 from divbench.contracts import Estimate, Estimator, TwoSampleTest
 from divbench.data.copies import exact_pair, scale_warning
-from divbench.data.frames.given import read_samples
+from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.preparation import Prepared, arrays_of_pair
 from divbench.data.sample import Sample

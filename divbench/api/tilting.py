@@ -107,7 +107,7 @@ def tilted_pairs(name: str, X: ArrayLike | DataFrame | Sample, seed: int = 0) ->
 def _mixed_and_encoded(X: Any, seed: int) -> tuple[DataFrame | None, Any]:
     """The table with its categories and gaps, if it has any, and the table as plain numbers."""
     from divbench.data.flattening import as_numbers
-    from divbench.data.frames.given import read_samples
+    from divbench.data.frames.inputs import read_samples
 
     if not hasattr(X, "columns"):
         return None, X
@@ -290,7 +290,7 @@ class Tilt:
 def _take(table: Any, rows: Indices) -> Any:
     if isinstance(table, np.ndarray):
         return table[rows]
-    from divbench.data.frames.given import ALL_FEATURES
+    from divbench.data.frames.inputs import ALL_FEATURES
 
     taken = table.iloc[rows].reset_index(drop=True)
     taken.attrs[ALL_FEATURES] = True  # the truth is that of every column

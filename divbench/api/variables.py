@@ -18,7 +18,7 @@ from divbench.api.pairs import SamplePair
 from divbench.contracts import Column, Estimate, Estimator, Information, Sample
 from divbench.data.dependence import order_warnings
 from divbench.data.flattening import as_numbers
-from divbench.data.frames.given import read_samples
+from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.missing import MISSING_POLICIES, settle_missing
 

@@ -11,7 +11,7 @@ import typer
 from divbench._support.errors import InputError, describe
 from divbench._support.notes import ordinary
 from divbench._support.stages import in_turn, stage
-from divbench.cli.containing import plugins_contained
+from divbench.cli.containment import plugins_contained
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import (
@@ -74,7 +74,7 @@ def command(
 ) -> None:
     """Estimate how far apart two tables are."""
     from divbench.api import estimate as analysis
-    from divbench.io.pairing import load_pair
+    from divbench.io.pairs import load_pair
 
     if q is not None and (by or groups):
         raise InputError("give two tables, or one table with --by, but not both")

@@ -49,7 +49,7 @@ def command(
     from divbench._support.wording import counted, listed
     from divbench.api.information import DEFAULT_ESTIMATOR, mutual_information
     from divbench.api.variables import about_one_side, order_doubts
-    from divbench.io.loading import load
+    from divbench.io.sources import load
 
     if x and tables.columns:
         raise InputError("--x and --columns both choose X; give one of them")

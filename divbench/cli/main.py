@@ -12,7 +12,7 @@ import typer
 from divbench import __version__
 from divbench._support.errors import InputError
 from divbench.cli.output import say, tell
-from divbench.cli.waiting import with_progress
+from divbench.cli.progress import with_progress
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from divbench.data.frames.options import ColumnOptions
     from divbench.data.frames.sheet import Sheet
     from divbench.data.matched import Matched
-    from divbench.io.loading import Source
+    from divbench.io.sources import Source
 
 
 class Missing(StrEnum):
@@ -98,7 +98,7 @@ class Data:
         """The table as plain numbers: codes for categories, and gaps imputed and marked."""
         from divbench._support.context import Context
         from divbench.data.flattening import as_numbers
-        from divbench.data.frames.given import ALL_FEATURES
+        from divbench.data.frames.inputs import ALL_FEATURES
 
         numbers = as_numbers(self.matched, Context(self.seed).rng, indicators=False)
         frame = numbers.samples[0].to_frame().reset_index(drop=True)
@@ -107,7 +107,7 @@ class Data:
 
     def write(self, outputs: "Mapping[Path, Indices]") -> None:
         """Write the file's own rows to each path, given their positions in `sample`."""
-        from divbench.io.writing import write_rows
+        from divbench.io.writers import write_rows
 
         rows = self.sample.rows
         write_rows(self.sheet, {Path(path): rows[at] for path, at in outputs.items()})
@@ -169,14 +169,14 @@ class Tables:
         """
         import numpy as np
 
-        from divbench.io import loading
+        from divbench.io.sources import label_candidates, load
 
         sources = self.open([file] if target is None else [file, target], seed, plugins)
         sheet = sources[0].sheet
         label = label or sources[0].label
         if need_label and label is None:
-            raise InputError(f"name the class column with --label{loading.label_candidates(sheet)}")
-        loaded = loading.load(
+            raise InputError(f"name the class column with --label{label_candidates(sheet)}")
+        loaded = load(
             sources,
             self.column_options(subject=subject, serial=serial),
             label=label,
@@ -193,7 +193,7 @@ class Tables:
         self, names: Sequence[str | Path], seed: int, plugins: Sequence[Path]
     ) -> "list[Source]":
         from divbench.data.frames.options import ReadOptions
-        from divbench.io.loading import open_source
+        from divbench.io.sources import open_source
 
         if list(map(str, names)).count("-") > 1:
             raise InputError("only one table can come from standard input")

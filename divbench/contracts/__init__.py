@@ -23,7 +23,8 @@ from divbench.contracts.measures import Measure
 from divbench.contracts.ratios import LogRatio, Ratio, RatioFit
 from divbench.contracts.records import Record, asks_for_context
 from divbench.contracts.tasks import Figure, Problem, Scoring, Suite, Task
-from divbench.data.sample import Column, Sample
+from divbench.data.columns import Column
+from divbench.data.sample import Sample
 
 __all__ = [
     "Array",

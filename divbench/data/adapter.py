@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from divbench.data.frames.given import read_classified, read_samples
+from divbench.data.frames.inputs import read_classified, read_samples
 from divbench.data.preparation import (
     Labelled,
     Prepared,

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.parallel import in_threads
+from divbench.data.columns import Column
 from divbench.data.ordering import distinct_and_codes
-from divbench.data.sample import Column, Sample
+from divbench.data.sample import Sample
 
 Hashes = NDArray[np.uint64]
 

@@ -9,9 +9,9 @@ import numpy as np
 from divbench._support.arrays import Array, Mask
 from divbench._support.notes import Caveat
 from divbench._support.wording import columns_named
+from divbench.data.columns import Column
 from divbench.data.matched import Matched
 from divbench.data.missing import impute
-from divbench.data.sample import Column
 
 # A 0/1 column for each of thousands of levels would fill the memory and drown the other columns.
 MOST_INDICATORS = 50

@@ -13,7 +13,8 @@ from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.wording import counted, quoted
 from divbench.data.arranging import Arrangement, content_order
-from divbench.data.sample import Column, Sample
+from divbench.data.columns import Column, LeftOut
+from divbench.data.sample import Sample
 
 # Squares of differences must not overflow.
 LARGEST = 1e150
@@ -24,14 +25,14 @@ class Matched:
     """One sample for each of `roles`, such as P and Q.
 
     positions : where each column is in the first table.
-    left_out : the names of the tables' other columns that the user did not exclude.
+    unused : the tables' other columns that the user did not exclude.
     notes : what was done and noticed, graded as in `divbench._support.notes`.
     """
 
     samples: tuple[Sample, ...]
     roles: tuple[str, ...]
     positions: tuple[int, ...]
-    left_out: tuple[str, ...] = ()
+    unused: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -41,6 +42,10 @@ class Matched:
     @property
     def names(self) -> tuple[str, ...]:
         return self.samples[0].names
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.unused)
 
     @property
     def sides(self) -> Indices:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,23 +13,12 @@ from numpy.typing import ArrayLike
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.context import fingerprint
 from divbench._support.errors import InputError
+from divbench.data.columns import Column
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _BY_ROW = ("values", "rows", "subjects", "copies", "weights")
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of numbers, or with `levels` one of categories."""
-
-    name: str
-    levels: tuple[str, ...] | None = None
-
-    @property
-    def kind(self) -> Literal["number", "category"]:
-        return "number" if self.levels is None else "category"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from divbench import Context
 from divbench.api.pairs import SamplePair, read_pair
 from divbench.cli.tables import Tables
-from divbench.io.pairing import load_pair
+from divbench.io.pairs import load_pair
 
 seeded = settings(
     max_examples=15,

@@ -14,7 +14,7 @@ import pytest
 from divbench import InputError
 from divbench.cli.tables import Tables
 from divbench.data.frames import options
-from divbench.io import reading
+from divbench.io import readers
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -234,7 +234,7 @@ def test_unusable_files(name, content, message):
         (options, "MOST_ROWS"),
         (options, "MOST_COLUMNS"),
         (options, "MOST_CELLS"),
-        (reading, "MOST_BYTES"),
+        (readers, "MOST_BYTES"),
     ],
 )
 def test_limits(monkeypatch, module, limit):
@@ -247,8 +247,8 @@ def test_limits(monkeypatch, module, limit):
     ("line", "module", "limit"),
     [
         (b"1.5,2.5\n", options, "MOST_ROWS"),
-        (b"1.5," * 999 + b"2\n", reading, "MOST_BYTES"),
-        (b"0000", reading, "MOST_BYTES_IN_A_LINE"),
+        (b"1.5," * 999 + b"2\n", readers, "MOST_BYTES"),
+        (b"0000", readers, "MOST_BYTES_IN_A_LINE"),
     ],
     ids=["many lines", "long lines", "one line"],
 )

@@ -14,7 +14,7 @@ from divbench.api.pairs import read_pair
 from divbench.catalog.registry import load_catalog
 from divbench.cli.tables import Tables
 from divbench.data import prepare
-from divbench.data.frames.given import read_rows
+from divbench.data.frames.inputs import read_rows
 
 ROWS = 200
 

@@ -7,7 +7,7 @@ import pytest
 import divbench
 from divbench.catalog.registry import load_catalog
 from divbench.data.frames.options import ReadOptions
-from divbench.io.loading import open_source
+from divbench.io.sources import open_source
 from divbench_builtin.datasets.tables import sources
 
 CATALOG = load_catalog()

@@ -6,7 +6,7 @@ import pytest
 
 from divbench import InputError
 from divbench.cli.tables import Tables
-from divbench.data.frames.given import read_classified, read_samples
+from divbench.data.frames.inputs import read_classified, read_samples
 
 RNG = np.random.default_rng(0)
 P = pd.DataFrame({"who": list("aabbcc"), "x": RNG.normal(size=6)})

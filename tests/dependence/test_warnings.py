@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 import divbench
 from divbench.data.dependence import Dependence
-from divbench.data.frames.given import read_classified, read_samples
+from divbench.data.frames.inputs import read_classified, read_samples
 
 
 def doubts(p, q, **options):

@@ -18,7 +18,7 @@ from divbench.api.diff.scoring import DEFAULT_RATIO, Scored, read_given
 from divbench.api.estimate import Estimation, Missing
 from divbench.catalog.registry import load_catalog
 from divbench.contracts import Ratio
-from divbench.data.frames.given import read_rows
+from divbench.data.frames.inputs import read_rows
 
 # The samples barely overlap if Q's weights are worth less than this share of its rows, or if this
 # share of P's rows would need a weight beyond the cap.

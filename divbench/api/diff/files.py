@@ -17,12 +17,12 @@ from divbench._support.stages import in_turn
 from divbench._support.wording import quoted
 from divbench.api.diff.comparing import Settings, check_names, compare
 from divbench.api.diff.result import Diff
-from divbench.data.frames.matching import as_known
+from divbench.data.frames.names import as_known
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet, TextOrigin
 from divbench.data.matched import Matched
-from divbench.io.loading import Source, load, read_labels
-from divbench.io.pairing import load_pair
+from divbench.io.pairs import load_pair
+from divbench.io.sources import Source, load, read_labels
 from divbench.report.text import printable, spreadsheet_safe
 
 _ROWS_AT_ONCE = 20_000

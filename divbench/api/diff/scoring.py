@@ -12,7 +12,7 @@ import pandas as pd
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.context import Context
 from divbench.contracts import RatioFit
-from divbench.data.frames.given import read_samples
+from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 

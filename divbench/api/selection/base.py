@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from divbench._support.errors import InputError
 from divbench._support.wording import columns_named
 from divbench.contracts import Array, Indices, Mask, Sample
-from divbench.data.frames.given import read_classified
+from divbench.data.frames.inputs import read_classified
 from divbench.data.matched import Classified
 
 _DEFAULT_FEATURES = 10

@@ -17,7 +17,7 @@ from divbench.api.splitting.matching import kernel_rows
 from divbench.contracts import Array, Indices
 from divbench.data.copies import copy_groups
 from divbench.data.flattening import as_numbers
-from divbench.data.frames.given import read_samples
+from divbench.data.frames.inputs import read_samples
 from divbench.data.frames.labels import encode_labels
 from divbench.data.ordering import in_content_order
 from divbench.data.sample import Sample

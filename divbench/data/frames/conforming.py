@@ -10,13 +10,14 @@ import numpy as np
 from divbench._support.arrays import Array
 from divbench._support.errors import InputError
 from divbench._support.wording import columns_named, counted, listed, quoted
+from divbench.data.columns import Column
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.kinds import as_measurements
 from divbench.data.frames.labels import label_key, spellings_of
-from divbench.data.frames.matching import as_known
+from divbench.data.frames.names import as_known
 from divbench.data.frames.sheet import Sheet
 from divbench.data.matched import Matched
-from divbench.data.sample import Column, Sample
+from divbench.data.sample import Sample
 
 
 def conformed(sheet: Sheet, columns: Sequence[Column], *, add_levels: bool) -> Matched:

@@ -17,7 +17,7 @@ from divbench._support.wording import counted, quoted
 from divbench.data.dependence import Dependence
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.labels import categories_of, spellings_of
-from divbench.data.frames.matching import Positions, as_known
+from divbench.data.frames.names import Positions, as_known
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet
 from divbench.data.matched import Matched

@@ -12,7 +12,7 @@ from divbench._support.errors import InputError
 from divbench._support.wording import counted, listed, quoted
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.matched import Matched
-from divbench.io.loading import Source, label_candidates, load, read_labels
+from divbench.io.sources import Source, label_candidates, load, read_labels
 
 _ROLES = ("P", "Q")
 

@@ -17,7 +17,7 @@ from divbench._support.errors import InputError, describe
 from divbench._support.outputs import write_outputs
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.sheet import Sheet, TextOrigin, WorkbookOrigin
-from divbench.io.reading import COMPRESSIONS, format_of
+from divbench.io.readers import COMPRESSIONS, format_of
 
 _DELIMITER_OF = {".csv": ",", ".tsv": "\t"}
 _MOST_WORKSHEET_ROWS = 1_048_575

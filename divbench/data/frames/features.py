@@ -8,13 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from divbench._support.arrays import Array
+from divbench._support.arrays import Array, Mask
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat, Routine
 from divbench._support.wording import columns_named, counted, listed, quoted
+from divbench.data.columns import Column, LeftOut
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.kinds import AN_ID, IDS_OR_TEXT, Feature, is_named_as_id, judge
-from divbench.data.frames.matching import Positions, find_columns, match_columns
+from divbench.data.frames.names import Positions, find_columns, match_columns
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet
 from divbench.data.frames.subjects import (
@@ -24,7 +25,7 @@ from divbench.data.frames.subjects import (
     with_subjects,
 )
 from divbench.data.matched import Matched
-from divbench.data.sample import Column, Sample
+from divbench.data.sample import Sample
 
 _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|sum|mean|average")
 
@@ -126,7 +127,11 @@ def read_columns(
         samples,
         tuple(sheet.source for sheet in sheets),
         tuple(matched[name][0] or 0 for name in features),
-        tuple(reasons),
+        tuple(
+            LeftOut(name, why, _missing(sheets, matched[name], options))
+            for name, why in reasons.items()
+            if name not in kept_aside
+        ),
         tuple(dict.fromkeys(notes)),
     )
     return with_subjects(read, ids, options.keep_case) if ids else read
@@ -151,6 +156,16 @@ def _subject_warnings(
         if warning := repeating_ids(columns, has_flags=options.has_flags):
             return [warning]
     return []
+
+
+def _missing(
+    sheets: Sequence[Sheet], positions: Positions, options: ColumnOptions
+) -> tuple[Mask | None, ...]:
+    found = (
+        None if j is None else SheetColumn(sheet, j, options.na)
+        for sheet, j in zip(sheets, positions, strict=True)
+    )
+    return tuple(each and np.isnan(each.numbers) & ~each.unreadable for each in found)
 
 
 def _empty_in(columns: Sequence[SheetColumn]) -> list[str]:

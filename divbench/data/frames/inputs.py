@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError
 from divbench._support.wording import check_choice, counted, quoted
+from divbench.data.columns import Column
 from divbench.data.dependence import order_warnings, settle_dependence
 from divbench.data.frames.options import ColumnOptions, check_size
 from divbench.data.matched import Classified, Matched
 from divbench.data.missing import AS_GIVEN, MISSING_POLICIES, settle_missing
-from divbench.data.sample import Column, Sample
+from divbench.data.sample import Sample
 
 if TYPE_CHECKING:
     from divbench.data.frames.sheet import Sheet
@@ -132,7 +133,7 @@ def _match_columns(
         if subject is None and all(each.columns == given[0].columns for each in given):
             return Matched(given, roles, tuple(range(len(given[0].columns)))), missing
     if any(map(_is_named, given)):
-        from divbench.data.frames.columns import read_columns
+        from divbench.data.frames.features import read_columns
 
         sheets = [_sheet(role, table) for role, table in tables.items()]
         options = ColumnOptions(subject=subject, has_flags=False)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from divbench._support import stages
-from divbench.cli import waiting
+from divbench.cli import progress
 from divbench.cli.main import main
 
 ERASE = "\r\x1b[2K"
@@ -63,8 +63,8 @@ class Terminal(io.StringIO):
 @pytest.fixture(autouse=True)
 def _files(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(waiting, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(waiting, "_SECONDS_PER_FRAME", 0.005)
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(progress, "_SECONDS_PER_FRAME", 0.005)
     Path("waits.py").write_text(PLUGIN)
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), columns=list("abc"))
     table.assign(kind=["x", "y"] * 60).to_csv("t.csv", index=False)
@@ -109,7 +109,7 @@ def test_ctrl_c_clears_the_bar(run):
 @pytest.mark.parametrize("why", ["quick", "piped", "dumb"])
 def test_no_bar(run, monkeypatch, why):
     screen = io.StringIO() if why == "piped" else Terminal()
-    monkeypatch.setattr(waiting, "PATIENCE_SECONDS", 3600 if why == "quick" else 0)
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 3600 if why == "quick" else 0)
     monkeypatch.setenv("TERM", "dumb" if why == "dumb" else "xterm")
     assert run(f"{ESTIMATE} -e kl-napping", screen) == 0
     assert "kl-napping" in screen.getvalue()
@@ -121,7 +121,7 @@ def test_a_stage_s_name_stays_one_line_of_text(monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
-    waiting._Bar([stages.Stage("[red]a\n\tb\x1b[5m" + "c" * 99)])._draw()
+    progress._Bar([stages.Stage("[red]a\n\tb\x1b[5m" + "c" * 99)])._draw()
     (line,) = terminal.screen()
     assert len(line) < columns
     assert line.isprintable()
@@ -144,7 +144,7 @@ def test_each_command_s_stages_are_watched_and_their_counts_come_out(
     begun = []
 
     def watched(*arguments, real=stages.Stage):
-        assert isinstance(sys.stderr, waiting._AboveBar)
+        assert isinstance(sys.stderr, progress._AboveBar)
         begun.append(real(*arguments))
         return begun[-1]
 

@@ -17,14 +17,14 @@ from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Indices, Sample, Table
 from divbench.data.dependence import order_warnings, settle_dependence
 from divbench.data.frames.cells import SheetColumn
-from divbench.data.frames.columns import read_columns
+from divbench.data.frames.features import read_columns
 from divbench.data.frames.labels import Categories, categories_of, label_key
-from divbench.data.frames.matching import find_column
+from divbench.data.frames.names import find_column
 from divbench.data.frames.options import ColumnOptions, ReadOptions
 from divbench.data.frames.sheet import Sheet
 from divbench.data.matched import Matched
 from divbench.data.missing import settle_missing
-from divbench.io.reading import read_sheet
+from divbench.io.readers import read_sheet
 
 PAIR_ROWS = 1000
 NO_LABEL = "(no label)"
