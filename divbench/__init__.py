@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from divbench._support.context import Context as Context
     from divbench._support.errors import InputError as InputError
     from divbench._support.errors import NotApplicable as NotApplicable
-    from divbench.api.bounds import BayesError as BayesError
     from divbench.api.bounds import TargetError as TargetError
     from divbench.api.bounds import bayes_error as bayes_error
     from divbench.api.bounds import target_error as target_error
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from divbench.catalog.conformance import check as check
     from divbench.catalog.listing import list_registered as list_registered
     from divbench.contracts import Bandwidth as Bandwidth
+    from divbench.contracts import BayesError as BayesError
     from divbench.contracts import Bound as Bound
     from divbench.contracts import Column as Column
     from divbench.contracts import Density as Density
@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from divbench.contracts import RatioFit as RatioFit
     from divbench.contracts import Sample as Sample
     from divbench.contracts import Scoring as Scoring
+    from divbench.contracts import Selection as Selection
     from divbench.contracts import Selector as Selector
     from divbench.contracts import Splitter as Splitter
     from divbench.contracts import Suite as Suite
@@ -66,7 +67,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 _NAMES_BY_MODULE = {
-    "api.bounds": "BayesError TargetError bayes_error target_error",
+    "api.bounds": "TargetError bayes_error target_error",
     "api.estimate": "Result estimate estimate_many",
     "api.information": "InformationResult mutual_information",
     "api.selection": "AutoSelector DpSelector",
@@ -76,6 +77,7 @@ _NAMES_BY_MODULE = {
     "_support.context": "Context",
     "contracts": "Bandwidth Bound Column Density Estimate Estimator Family Figure Measure Pair"
     " Problem Ratio RatioFit Sample Scoring Selector Splitter Suite Table Task Truth TwoSampleTest",
+    "contracts.labelled": "BayesError Selection",
     "contracts.information": "Information Joint",
     "api.diff.comparing": "diff diff_many",
     "api.diff.density_ratio": "DensityRatio",

@@ -22,41 +22,13 @@ from divbench.api.dp_checks import (
 )
 from divbench.api.reweighting import Reweighted
 from divbench.catalog.registry import load_catalog
-from divbench.contracts import Array, Bound, Estimator
+from divbench.contracts import Array, BayesError, Bound, Estimator
 from divbench.data.frames.inputs import read_classified
 from divbench.data.matched import Classified
-from divbench.learn.proportions import Z
 
 DEFAULT_ESTIMATOR = "bayes-auto"
 DEFAULT_DP_ESTIMATOR = "dp-mst"
 DEFAULT_RATIO = "auto"
-
-
-@dataclass(frozen=True)
-class BayesError:
-    """Estimated bounds on the error rate of the best possible classifier.
-
-    The 95% intervals are for each bound's sampling noise; they leave out its bias, unless the
-    estimator's own intervals allow for that. `baseline` is the error of always answering with
-    the largest class. `rows`, `columns`, `classes` and `subjects` count what was used.
-
-    `estimate` is a best guess; from a `dp` estimator, it is halfway between the bounds. `reached`
-    is a classifier's error on rows that it had not seen, if the estimator trained one.
-    """
-
-    lower: float
-    upper: float
-    lower_interval: tuple[float, float]
-    upper_interval: tuple[float, float]
-    baseline: float
-    rows: int
-    columns: int
-    classes: int
-    warnings: tuple[str, ...]
-    _: KW_ONLY
-    estimate: float = float("nan")
-    reached: float | None = None
-    subjects: int | None = None
 
 
 @dataclass(frozen=True)
@@ -238,8 +210,6 @@ def _bounded(
     unbounded = BayesError(
         0.0,
         1.0,
-        (0.0, 1.0),
-        (0.0, 1.0),
         baseline=float(1 - np.bincount(y).max() / len(y)),
         rows=len(y),
         columns=len(table.arrays.columns),
@@ -261,20 +231,18 @@ def _by_bound(
     bound: Bound, table: Classes, unbounded: BayesError, context: Context
 ) -> tuple[BayesError, Array | None]:
     sample, y, order = table.in_content_order()
-    found = bound.bracket(sample, y, context.child("classes"))
-    noise = 1.0 if found.standard_error is None else Z * found.standard_error
-    lower, upper = float(found.lower), float(found.upper)
-    mistakes = None if found.mistakes is None else found.mistakes[np.argsort(order)]
+    found = bound.bounds(sample, y, context.child("classes"))
+    mistakes = None
+    if found.predictions is not None:
+        mistakes = np.where(found.predictions < 0, np.nan, found.predictions != y)[
+            np.argsort(order)
+        ]
     bounds = replace(
-        unbounded,
-        lower=lower,
-        upper=upper,
-        lower_interval=(max(lower - noise, 0.0), min(lower + noise, 1.0)),
-        upper_interval=(max(upper - noise, 0.0), min(upper + noise, 1.0)),
+        found,
+        **{name: getattr(unbounded, name) for name in ("baseline", "rows", "classes", "subjects")},
         columns=len(np.unique(table.arrays.column_indices)),
-        warnings=(*table.notes, *map(Caveat, found.doubts)),
-        estimate=(lower + upper) / 2 if found.estimate is None else found.estimate,
-        reached=None if mistakes is None else float(np.nanmean(mistakes)),
+        warnings=(*table.notes, *map(Caveat, found.warnings)),
+        predictions=None,
     )
     return bounds, mistakes
 

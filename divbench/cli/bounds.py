@@ -24,7 +24,7 @@ from divbench.cli.tables import (
 )
 
 if TYPE_CHECKING:
-    from divbench.api.bounds import BayesError, TargetError
+    from divbench import BayesError, TargetError
 
 _ON_GAUSSIANS = "The Bhattacharyya and Chernoff bounds hold only if the classes are Gaussian."
 _SMALLEST_SHOWN = 0.0005
@@ -109,7 +109,11 @@ def command(
 
 
 def _figures(result: "BayesError | TargetError") -> dict[str, Any]:
-    return {k: v for k, v in asdict(result).items() if k not in ("warnings", "bounds")}
+    return {
+        k: v
+        for k, v in asdict(result).items()
+        if k not in ("warnings", "bounds", "predictions", "predict")
+    }
 
 
 def _with_estimate(row: dict[str, Any]) -> dict[str, str]:

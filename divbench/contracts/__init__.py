@@ -8,17 +8,14 @@ from divbench._support.arrays import Array, Indices, Mask
 from divbench.contracts.datasets import Dataset, Pair, Table, Truth
 from divbench.contracts.densities import Bandwidth, Density, DensityFit, OverlapFit, Side
 from divbench.contracts.entrants import (
-    Bound,
-    Bracket,
     Entrant,
     Estimate,
     Estimator,
     Family,
-    Selector,
-    Splitter,
     TwoSampleTest,
 )
 from divbench.contracts.information import Information, Joint
+from divbench.contracts.labelled import BayesError, Bound, Labels, Selection, Selector, Splitter
 from divbench.contracts.measures import Measure
 from divbench.contracts.ratios import LogRatio, Ratio, RatioFit
 from divbench.contracts.records import Record, asks_for_context
@@ -29,8 +26,8 @@ from divbench.data.sample import Sample
 __all__ = [
     "Array",
     "Bandwidth",
+    "BayesError",
     "Bound",
-    "Bracket",
     "Column",
     "Dataset",
     "Density",
@@ -43,6 +40,7 @@ __all__ = [
     "Indices",
     "Information",
     "Joint",
+    "Labels",
     "LogRatio",
     "Mask",
     "Measure",
@@ -54,6 +52,7 @@ __all__ = [
     "Record",
     "Sample",
     "Scoring",
+    "Selection",
     "Selector",
     "Side",
     "Splitter",

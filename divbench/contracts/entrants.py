@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 
@@ -123,87 +123,6 @@ class TwoSampleTest(Entrant):
         if not 0 <= float(p_value) <= 1:
             raise ValueError(f"the p-value {p_value} is not between 0 and 1")
         return float(p_value)
-
-
-@dataclass(frozen=True, eq=False)
-class Bracket:
-    """Bounds on the Bayes error, and what else a `Bound` knows of it.
-
-    estimate : a best guess between them.
-    standard_error : of either bound, from sampling.
-    mistakes : for each row, 1 if a classifier that had not seen it was wrong, else 0; NaN where
-        none was asked.
-    doubts : why the bounds are further apart than sampling alone would make them.
-    """
-
-    lower: float
-    upper: float
-    _: KW_ONLY
-    estimate: float | None = None
-    standard_error: float | None = None
-    mistakes: Array | None = None
-    doubts: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Bound(Entrant):
-    """`function(X, y)` gives (lower, upper) bounds on the Bayes error, or a `Bracket`.
-
-    y holds 0, 1, 2, ... With `takes_samples`, X is a `Sample`, with its categories, gaps and
-    subjects.
-    """
-
-    function: Callable[..., tuple[float, float] | Bracket]
-    _: KW_ONLY
-    takes_samples: bool = False
-
-    def __call__(self, X: Array | Sample, y: Indices, context: Context) -> tuple[float, float]:
-        found = self.bracket(X, y, context)
-        return float(found.lower), float(found.upper)
-
-    def bracket(self, X: Array | Sample, y: Indices, context: Context) -> Bracket:
-        rows = Sample.of(X) if self.takes_samples else X
-        found = with_context(self.function)(rows, y, context=context)
-        return found if isinstance(found, Bracket) else Bracket(*found)
-
-
-@dataclass(frozen=True, eq=False)
-class Selector(Entrant):
-    """`function(X, y, n_features, X_target)` gives column indices, best first.
-
-    `X_target` holds unlabelled rows of the domain to be predicted, or is None. `per_domain` asks
-    for each domain to be standardised by itself, for the selection and the classifier after it.
-    With `takes_samples`, X and X_target are `Sample`s, in which a category is one column.
-    """
-
-    function: Callable[..., Sequence[int] | Indices]
-    _: KW_ONLY
-    per_domain: bool = False
-    takes_samples: bool = False
-
-    def __call__(
-        self,
-        X: Array | Sample,
-        y: Indices,
-        n_features: int,
-        X_target: Array | Sample | None,
-        context: Context,
-    ) -> Indices:
-        if self.takes_samples:
-            X, X_target = Sample.of(X), None if X_target is None else Sample.of(X_target)
-        order = with_context(self.function)(X, y, n_features, X_target, context=context)
-        return np.asarray(order, dtype=np.intp)
-
-
-@dataclass(frozen=True, eq=False)
-class Splitter(Entrant):
-    """`function(X, y, test_size)` gives the indices of the test rows; `test_size` is a share."""
-
-    function: Callable[..., Sequence[int] | Indices]
-
-    def __call__(self, X: Array, y: Indices, test_size: float, context: Context) -> Indices:
-        test = with_context(self.function)(X, y, test_size, context=context)
-        return np.asarray(test, dtype=np.intp)
 
 
 @dataclass(frozen=True, eq=False)

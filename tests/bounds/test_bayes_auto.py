@@ -8,7 +8,7 @@ from scipy.stats import binomtest, norm
 
 from divbench import Bound, Context, InputError, Problem, bayes_error, target_error
 from divbench.catalog.registry import load_catalog
-from divbench.contracts import Bracket
+from divbench.contracts import BayesError
 from divbench.toolkit import effective_rows, wilson
 from divbench_builtin.bounds.stacked.weighting import best_weights, design_effect
 
@@ -191,7 +191,7 @@ def test_target_rows_unlike_the_sources_widen_the_interval():
 def test_a_bound_that_takes_samples_sees_levels_and_gaps():
     def gap_share(X, y):
         assert sorted(column.kind for column in X.columns) == ["category", "number"]
-        return Bracket(0, X.gaps.any(axis=1).mean(), doubts=("a guess",))
+        return BayesError(0, X.gaps.any(axis=1).mean(), warnings=("a guess",))
 
     X, y, _ = with_levels_of_three_classes()
     X.loc[:59, "x"] = np.nan

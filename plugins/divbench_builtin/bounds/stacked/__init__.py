@@ -14,11 +14,11 @@ from importlib import import_module
 
 import divbench
 from divbench import Context, Sample
-from divbench.contracts import Bracket, Indices
+from divbench.contracts import BayesError, Indices
 from divbench_builtin.divergences import auto
 
 
-def _bracket(X: Sample, y: Indices, context: Context) -> Bracket:
+def _bracket(X: Sample, y: Indices, context: Context) -> BayesError:
     from divbench_builtin.bounds.stacked.fitting import Fit
     from divbench_builtin.bounds.stacked.readout import bracket
 

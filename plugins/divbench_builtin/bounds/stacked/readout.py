@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from divbench.contracts import Array, Bracket
+from divbench.contracts import Array, BayesError
 from divbench.toolkit import effective_rows, wilson
 from divbench_builtin.bounds.stacked.fitting import Fit
 from divbench_builtin.bounds.stacked.table import Table
@@ -33,7 +33,7 @@ _WIDE = 0.7  # columns for each unit
 _FEW_SUBJECTS = 20
 
 
-def bracket(fit: Fit) -> Bracket:
+def bracket(fit: Fit) -> BayesError:
     table, y = fit.table, fit.table.y
     answers = fit.logits.argmax(axis=1), table.counts.argmax()
     mistakes = min((each != y for each in answers), key=np.mean).astype(np.float64)
@@ -76,15 +76,18 @@ def bracket(fit: Fit) -> Bracket:
     if units < min(_FEW_SUBJECTS, len(y)):
         doubts.append(f"{units} subjects are few, so the bounds are far apart")
 
-    by_given_row = np.full(fit.given_rows, np.nan)
-    by_given_row[fit.rows] = mistakes
-    return Bracket(
+    predictions = np.full(fit.given_rows, -1)
+    predictions[fit.rows] = min(answers, key=lambda each: np.mean(each != y))
+    noise = 1.96 * (wilson(reached, rows, 1)[1] - reached)
+    return BayesError(
         lower,
         upper,
+        lower_interval=(max(lower - noise, 0.0), min(lower + noise, 1.0)),
+        upper_interval=(max(upper - noise, 0.0), min(upper + noise, 1.0)),
         estimate=min(max(likely, lower), reached),
-        standard_error=wilson(reached, rows, 1)[1] - reached,
-        mistakes=by_given_row,
-        doubts=tuple(doubts),
+        reached=reached,
+        predictions=predictions,
+        warnings=tuple(doubts),
     )
 
 
