@@ -45,7 +45,7 @@ def ungated(p, q, **options):
         fit = divbench.RatioFit(*map(np.zeros, rows), lambda sample: np.zeros(len(sample)))
         return result, Scored(matched, fitted, fit)
 
-    with mock.patch("divbench.api.diff.comparing._fit", no_fit):
+    with mock.patch("divbench.api.diff.comparison._fit", no_fit):
         return divbench.diff(p, q, **options)
 
 

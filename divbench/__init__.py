@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from divbench.api.bounds import TargetError as TargetError
     from divbench.api.bounds import bayes_error as bayes_error
     from divbench.api.bounds import target_error as target_error
-    from divbench.api.diff.comparing import diff as diff
-    from divbench.api.diff.comparing import diff_many as diff_many
+    from divbench.api.diff.comparison import diff as diff
+    from divbench.api.diff.comparison import diff_many as diff_many
     from divbench.api.diff.density_ratio import DensityRatio as DensityRatio
     from divbench.api.diff.result import Diff as Diff
     from divbench.api.diff.result import Diffs as Diffs
@@ -79,7 +79,7 @@ _NAMES_BY_MODULE = {
     " Problem Ratio RatioFit Sample Scoring Selector Splitter Suite Table Task Truth TwoSampleTest",
     "contracts.labelled": "BayesError Selection",
     "contracts.information": "Information Joint",
-    "api.diff.comparing": "diff diff_many",
+    "api.diff.comparison": "diff diff_many",
     "api.diff.density_ratio": "DensityRatio",
     "api.diff.result": "Diff Diffs",
     "engine.compare": "compare",

@@ -83,7 +83,7 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Say how tables differ: in which columns, subgroups and rows."""
-    from divbench.api.diff.comparing import Settings
+    from divbench.api.diff.comparison import Settings
     from divbench.api.diff.files import Pairs
     from divbench.api.diff.result import Diffs
 

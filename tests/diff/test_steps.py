@@ -9,14 +9,14 @@ from scipy import integrate, stats
 from scipy.spatial.distance import jensenshannon
 
 from divbench import Column, Sample
-from divbench.api.diff.additive import additive_js
-from divbench.api.diff.chance import Sides, holm
+from divbench.api.diff.additivity import additive_js
 from divbench.api.diff.changes import change_in_words, round_between
 from divbench.api.diff.columns import Marginal, Tally
-from divbench.api.diff.copying import share_of_copies
-from divbench.api.diff.links import changed_links
+from divbench.api.diff.copies import share_of_copies
 from divbench.api.diff.outlines import outline
+from divbench.api.diff.pairs import changed_links
 from divbench.api.diff.partitions import roundness, step_size
+from divbench.api.diff.score_tests import Sides, holm
 from divbench.api.diff.subgroups import subgroups
 
 N = 2000

@@ -1,6 +1,5 @@
 """Renyi, MMD, energy and Wasserstein, against other libraries and against quadrature."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

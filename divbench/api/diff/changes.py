@@ -11,8 +11,8 @@ import numpy as np
 from divbench._support.arrays import Array, Mask
 from divbench._support.wording import counted, listed
 from divbench.api.diff import partitions
-from divbench.api.diff.chance import deviance, surprise
 from divbench.api.diff.columns import Tally
+from divbench.api.diff.score_tests import deviance, surprise
 
 _MOST_PHRASES = 3
 # Beside the strongest phrase, another needs this share of its evidence, and this much in all.

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench.api.diff import partitions
-from divbench.api.diff.chance import LEVEL, CellTest, Sides, surprise, two_sided
+from divbench.api.diff.score_tests import LEVEL, CellTest, Sides, surprise, two_sided
 from divbench.data.columns import Column
 
 # The divergence is read off the partition in which it is largest, less this much of its noise.

@@ -15,7 +15,7 @@ from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError
 from divbench._support.stages import in_turn
 from divbench._support.wording import quoted
-from divbench.api.diff.comparing import Settings, check_names, compare
+from divbench.api.diff.comparison import Settings, check_names, compare
 from divbench.api.diff.result import Diff
 from divbench.data.frames.names import as_known
 from divbench.data.frames.options import ColumnOptions

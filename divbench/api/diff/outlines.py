@@ -10,9 +10,9 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.wording import counted
-from divbench.api.diff.chance import surprise
 from divbench.api.diff.changes import quantiles, round_between
 from divbench.api.diff.columns import Tally
+from divbench.api.diff.score_tests import surprise
 
 _MOST_BARS = 10
 _FEWEST_ROWS = 3  # a rarer level is not named

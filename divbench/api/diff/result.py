@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import pandas as pd
 
 from divbench._support.arrays import Array
-from divbench._support.notes import ordinary, routine_line
 from divbench._support.wording import counted, listed
-from divbench.api.diff.chance import LEVEL
 from divbench.api.diff.changes import percent
 from divbench.api.diff.outlines import Outline
-from divbench.api.diff.page import page, shortened
+from divbench.api.diff.page import page
+from divbench.api.diff.score_tests import LEVEL
 from divbench.api.estimate import Result
 from divbench.report.html.shell import in_notebook
 from divbench.report.text import printable
@@ -69,38 +67,13 @@ class Diff:
     def to_html(self, rows: int = 0) -> str:
         """One page that works offline. It holds none of the data's rows, unless `rows` asks for
         that many of the most telling ones of each sample, up to 100."""
-        return page([self._for_page(rows)], self.verdict, rows)
+        return page([self], self.verdict, rows)
 
     def _repr_html_(self) -> str:
         return in_notebook(self.to_html())
 
     def __repr__(self) -> str:
         return f"<Diff: js {self.estimate.value:.3g}. {printable(self.verdict)}>"
-
-    def _for_page(self, rows: int) -> dict[str, Any]:
-        estimate = self.estimate
-        summary = {
-            "names": self.names,
-            "rows": estimate.rows,
-            "js": estimate.value,
-            "interval": estimate.interval,
-            "pValue": estimate.p_value,
-            "explained": self.explained,
-            "copies": self.copies,
-            "verdict": self.verdict,
-            "warnings": ordinary(estimate.warnings),
-            "routine": routine_line(estimate.warnings),
-            "columns": self.columns.to_numpy().tolist(),
-            "pairs": self.pairs[["between", "correlation_p", "correlation_q"]].to_numpy().tolist(),
-            "subgroups": self.subgroups.to_numpy().tolist(),
-        }
-        outlines = [
-            {**shortened(asdict(each)), "edges": each.edges, "column": name}
-            for name, each in self._outlines.items()
-        ]
-        telling = [each.head(rows) for each in self._telling_rows] if rows else []
-        shown = [{"columns": list(e.columns), "rows": e.to_numpy().tolist()} for e in telling]
-        return {**shortened(summary), "outlines": outlines, "telling": shown}
 
     def _on_copies(self) -> str:
         if not self.copies:
@@ -201,7 +174,7 @@ class Diffs(Mapping[str, Diff]):
         """As `Diff.to_html`, with the curve over the tables first."""
         diffs = list(self.values())
         verdict = diffs[0].verdict if len(diffs) == 1 else self.verdict
-        return page([each._for_page(rows) for each in diffs], verdict, rows)
+        return page(diffs, verdict, rows)
 
     def _repr_html_(self) -> str:
         return in_notebook(self.to_html())

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import expit
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.api.diff.additive import MOST_WEIGHTED, cell_log_ratios, logistic_fit
-from divbench.api.diff.chance import Sides, surprise, two_sided
+from divbench.api.diff.additivity import MOST_WEIGHTED, cell_log_ratios, logistic_fit
 from divbench.api.diff.columns import Marginal
 from divbench.api.diff.conditions import Bins
+from divbench.api.diff.score_tests import Sides, surprise, two_sided
 from divbench.kernels.rules import Binned, Condition, Rule, RuleSearch
 
 _LEVEL = 0.01

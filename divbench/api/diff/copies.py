@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
-from divbench.api.diff.chance import Sides
+from divbench.api.diff.score_tests import Sides
 from divbench.data.sample import Sample
 from divbench.kernels import neighbours
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.api.diff.chance import Sides, two_sided
 from divbench.api.diff.columns import Tally
+from divbench.api.diff.score_tests import Sides, two_sided
 
 _LEVEL = 0.01
 _MOST_NAMED, _MOST_TESTED = 10, 30

@@ -15,15 +15,15 @@ from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.context import Context
 from divbench._support.errors import InputError
 from divbench._support.stages import stage
-from divbench.api.diff.additive import additive_js
-from divbench.api.diff.chance import LEVEL, Sides, holm
+from divbench.api.diff.additivity import additive_js
 from divbench.api.diff.changes import change_in_words
 from divbench.api.diff.columns import Marginal, Tally
-from divbench.api.diff.copying import share_of_copies
-from divbench.api.diff.links import Link, changed_links
+from divbench.api.diff.copies import share_of_copies
 from divbench.api.diff.outlines import outline
 from divbench.api.diff.page import MOST_ROWS
+from divbench.api.diff.pairs import Link, changed_links
 from divbench.api.diff.result import Diff, Diffs
+from divbench.api.diff.score_tests import LEVEL, Sides, holm
 from divbench.api.diff.scoring import DEFAULT_RATIO, Scored, read_given
 from divbench.api.diff.subgroups import Subgroup, subgroups
 from divbench.api.estimate import (
