@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -27,6 +26,7 @@ from divbench.contracts import (
     Task,
 )
 from divbench.contracts.measures import Measures
+from divbench.contracts.records import is_named
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -65,10 +65,10 @@ class Catalog:
 
     def entrant(self, name: str) -> Entrant:
         """The entrant with this name or alias, or the one a family builds for it."""
-        found = self._find_entrant(name)
-        if found is None:
-            raise self._unknown("estimator", name, self.entrants)
-        return found
+        first, *others = self._grid_named(name)
+        if others:
+            raise InputError(f"{name} has parameters; choose a setting, such as '{first.name}'")
+        return first
 
     def select_entrants(
         self, wanted: Iterable[str | Entrant | Callable[..., Any]], kinds: tuple[type[E], ...]
@@ -79,10 +79,12 @@ class Catalog:
         for item in wanted:
             if Information in kinds and callable(item) and not isinstance(item, Record):
                 item = Information.of(item)
-            if isinstance(item, str) and is_glob(item) and item not in self.entrants:
-                found: Sequence[Entrant] = self._matching("estimator", item, eligible)
+            if not isinstance(item, str):
+                found: Sequence[Any] = item.grid if isinstance(item, Entrant) else [item]
+            elif is_glob(item) and item not in self.entrants:
+                found = self._matching("estimator", item, eligible)
             else:
-                found = [self.entrant(item) if isinstance(item, str) else cast(E, item)]
+                found = self._grid_named(item)
             for entrant in found:
                 if not isinstance(entrant, kinds):
                     needed = " or ".join(kind.__name__.lower() for kind in kinds)
@@ -122,7 +124,7 @@ class Catalog:
     def _matching(self, kind: str, pattern: str, records: Mapping[str, R]) -> list[R]:
         if pattern in records:
             return [records[pattern]]
-        found = [record for name, record in records.items() if fnmatchcase(name, pattern)]
+        found = [record for name, record in records.items() if is_named(name, pattern)]
         if not found:
             raise self._unknown(kind, pattern, records)
         return found
@@ -134,6 +136,11 @@ class Catalog:
             return error
         # The user's own file comes last, and is the likeliest home of the missing name.
         return InputError(f"{error} (plugin {broken[-1].name}: {broken[-1].problems[0]})")
+
+    def _grid_named(self, name: str) -> Sequence[Entrant]:
+        if found := self._find_entrant(name):
+            return found.grid
+        raise self._unknown("estimator", name, self.entrants)
 
     def _find_entrant(self, name: str) -> Entrant | None:
         if found := self.entrants.get(name) or self._aliases.get(name):
@@ -187,19 +194,25 @@ class Catalog:
         if shelf is None:
             expected = " or ".join(kind.__name__ for kind in shelves)
             raise TypeError(f"yielded a {type(record).__name__}, not a {expected}")
-        holder = shelf.get(record.name)
-        if isinstance(record, Entrant):
-            holder = holder or self._aliases.get(record.name)
-        if holder is not None:
+        is_entrant = isinstance(record, Entrant)
+        if holder := shelf.get(record.name) or (is_entrant and self._aliases.get(record.name)):
             owner = self.origin[holder].name
             plugin.problems.append(f"the name {record.name!r} is already used by {owner}")
             return
         record = self._with_truths(record)
-        shelf[record.name] = record
         self.origin[record] = plugin
-        if isinstance(record, Entrant):
-            for alias in record.aliases:
-                self._aliases.setdefault(alias, record)
+        if isinstance(record, Entrant) and record.parameters:
+            self._aliases[record.name] = record
+            for member in record.grid:
+                self._shelve(member, plugin, shelves)
+        else:
+            shelf[record.name] = record
+        for alias in record.aliases if isinstance(record, Entrant) else ():
+            if holder := self.entrants.get(alias) or self._aliases.get(alias):
+                owner = self.origin[holder].name
+                plugin.problems.append(f"the name {alias!r} is already used by {owner}")
+            else:
+                self._aliases[alias] = cast(Entrant, record)
         if isinstance(record, Family):
             for member in filter(None, map(record.build, record.members)):
                 self._shelve(member, plugin, shelves)

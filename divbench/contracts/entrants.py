@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context, metered
+from divbench._support.errors import InputError
 from divbench.contracts.measures import Measure
+from divbench.contracts.programs import program_digest, run_program
 from divbench.contracts.records import Record, with_context
 from divbench.data.sample import Sample
 
@@ -49,11 +54,49 @@ class Entrant(Record):
     """Something that competes in a task.
 
     A worker calls `setup()` once, outside any timing: the place to import and compile.
+    `parameters` lists values for keyword arguments of its function. Each combination enters under
+    a name of its own, and the bare name stands for all of them.
+
+    >>> mine = Estimator("kl-mine", "kl", lambda p, q, k: 0.0, parameters={"k": [3, 5]})
+    >>> [each.name for each in mine.grid]
+    ['kl-mine[k=3]', 'kl-mine[k=5]']
     """
 
     _: KW_ONLY
     aliases: tuple[str, ...] = ()
     setup: Callable[[], object] | None = None
+    parameters: Mapping[str, Collection[Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, values in self.parameters.items():
+            is_list = isinstance(values, Collection) and not isinstance(values, str)
+            if not (is_list and 0 < len(values) == len(set(map(_label, values)))):
+                raise InputError(
+                    f"{self.name}: the parameter {name} needs a list of different values,"
+                    f" not {values!r}"
+                )
+
+    @cached_property
+    def grid(self) -> tuple[Self, ...]:
+        """An entrant for each combination of `parameters`; without any, itself."""
+        if not self.parameters:
+            return (self,)
+        combinations = itertools.product(*self.parameters.values())
+        return tuple(
+            self._at(dict(zip(self.parameters, each, strict=True))) for each in combinations
+        )
+
+    def _at(self: Any, setting: Mapping[str, Any]) -> Any:
+        labels = ",".join(f"{name}={_label(value)}" for name, value in setting.items())
+        function = partial(self.function, **setting)
+        return replace(
+            self, name=f"{self.name}[{labels}]", function=function, parameters={}, aliases=()
+        )
+
+
+def _label(value: object) -> str:
+    return str(getattr(value, "__name__", value))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +128,28 @@ class Estimator(Entrant):
     cost: Callable[[int, int, int], float] | None = None
     crossing_rate: Callable[[Array, Indices], float] | None = None
 
+    @classmethod
+    def from_command(
+        cls, name: str, measure: str, command: Sequence[str | os.PathLike[str]], **fields: Any
+    ) -> Estimator:
+        """A program in any language, run as `COMMAND... P.csv Q.csv [NAME=VALUE...]`.
+
+        The files have a line of comma-separated numbers for each row, and no header. Any
+        `parameters` follow them, and the variable DIVBENCH_SEED holds a seed. The last line that
+        it prints is the estimate, or that and the two ends of a 95% interval. Exit status 65 means
+        `NotApplicable`, and any other but 0 a failure; standard error gives the reason.
+
+        `fields` are the record's others. Without a `revision`, stored results stand until the
+        command or a file that it names changes.
+        """
+        if isinstance(command, str | os.PathLike) or not command:
+            raise InputError(f"{name}: give the command as a list, such as ['Rscript', 'mine.R']")
+        words = tuple(map(os.fspath, command))
+        if fields.get("revision") is None:
+            program = Record("program", revision=program_digest(words))
+            fields["parts"] = (*fields.get("parts", ()), program)
+        return cls(name, measure, partial(_by_program, words), **fields)
+
     @cached_property
     def _call(self) -> Callable[..., float | Estimate]:
         return with_context(self.function)
@@ -99,6 +164,13 @@ class Estimator(Entrant):
         if not isinstance(result, numbers.Real) and getattr(result, "shape", None) != ():
             raise TypeError(f"returned a {type(result).__name__}, not a float or an Estimate")
         return Estimate(float(result), warnings=warnings)
+
+
+def _by_program(
+    command: Sequence[str], p: Array, q: Array, /, context: Context, **parameters: object
+) -> Estimate:
+    value, *ends = run_program(command, p, q, context, **parameters)
+    return Estimate(value, (ends[0], ends[1]) if ends else None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,16 @@ from divbench._support.context import Context, about
 from divbench._support.errors import InputError
 
 T = TypeVar("T")
+
+
+def grid_name(name: str) -> str:
+    """An entrant's name without its parameters: "kl-mine" for "kl-mine[k=3]"."""
+    return name.partition("[")[0]
+
+
+def is_named(name: str, pattern: str) -> bool:
+    """Whether `pattern` is this name, that of its grid, or a glob that matches either."""
+    return name == pattern or fnmatchcase(name, pattern) or fnmatchcase(grid_name(name), pattern)
 
 
 def asks_for(name: str, function: Callable[..., object]) -> bool:

@@ -12,6 +12,7 @@ import queue
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from typing import IO, Any
@@ -65,7 +66,10 @@ class WorkerProcess:
     def __init__(self, limits: Limits, stop: threading.Event) -> None:
         self._limits, self._stop = limits, stop
         search_path = os.pathsep.join(map(os.path.abspath, sys.path))
-        environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": search_path}
+        # A worker that is killed cannot remove its temporary files.
+        self._scratch = tempfile.TemporaryDirectory(prefix="divbench-", ignore_cleanup_errors=True)
+        paths = {"PYTHONPATH": search_path, "TMPDIR": self._scratch.name}
+        environment = {**os.environ, **_ONE_THREAD, **paths}
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-u", "-c", _START_WORKER],
             stdin=subprocess.PIPE,
@@ -113,6 +117,7 @@ class WorkerProcess:
                 process.kill()
         self._guard.communicate(b"\n")
         self._process.wait()
+        self._scratch.cleanup()
         with contextlib.suppress(OSError):
             self._requests.close()
 
