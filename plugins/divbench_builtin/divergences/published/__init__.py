@@ -1,11 +1,12 @@
 """The study's measures on every registered density, and the spanning-tree estimator."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import divbench
 from divbench_builtin.densities.knn import knn_density, search_cost
-from divbench_builtin.divergences.published.measures import MEASURES, DensityMeasure
+from divbench_builtin.divergences.published.measures import MEASURES, DensityMeasure, readouts
 from divbench_builtin.divergences.published.spanning import (
     dp_between_subjects,
     dp_from_spanning_tree,
@@ -23,9 +24,7 @@ def divbench_estimators(
     densities: Sequence[divbench.Density],
 ) -> Iterator[divbench.Estimator | divbench.Family]:
     for measure in MEASURES:
-        for density in densities:
-            if measure != "cs" or density.exact_overlap:
-                yield _estimator(measure, density)
+        yield from (_estimator(measure, each) for each in densities if measure in readouts(each))
     yield divbench.Family(
         "MEASURE-knn-kN", _knn_estimator, description="kl, j, js or ise with any k", revision=1
     )
@@ -71,6 +70,15 @@ def with_k_capped(estimator: divbench.Estimator, rows_of_q: int) -> divbench.Est
         if int(match[2]) > available:
             return _estimator(match[1], knn_density(available))
     return estimator
+
+
+def fit_and_readouts(
+    estimator: divbench.Estimator,
+) -> tuple[divbench.Density | divbench.Estimator, Mapping[str, Callable[[Any], float]]]:
+    """The costly step of any estimator, and each measure that can be read off its result."""
+    if isinstance(estimator.function, DensityMeasure):
+        return estimator.function.density, readouts(estimator.function.density)
+    return estimator, {estimator.measure: float}
 
 
 def _study_codes(measure: str, density: str) -> tuple[str, ...]:

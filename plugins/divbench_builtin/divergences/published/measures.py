@@ -57,6 +57,11 @@ MEASURES: dict[str, Callable[[Any], float]] = {
 }
 
 
+def readouts(density: Density) -> dict[str, Callable[[Any], float]]:
+    """The measures that its fits can give."""
+    return {name: read for name, read in MEASURES.items() if name != "cs" or density.exact_overlap}
+
+
 @dataclass(frozen=True)
 class DensityMeasure:
     """An estimator's function: a measure of one density's fit."""
