@@ -106,7 +106,7 @@ class _Pass:
     def metric(self) -> Array:
         """The root of the mean outer product of the fitted ratio's gradients."""
         ratio, similarity = self.ratio, self._similarity
-        pulls = similarity.T @ (ratio.sourcess[:, None] * ratio.centres)
-        gradients = (pulls - (ratio.sourcess @ similarity)[:, None] * self._at) @ ratio.stretch.T
+        pulls = similarity.T @ (ratio.loadings[:, None] * ratio.centres)
+        gradients = (pulls - (ratio.loadings @ similarity)[:, None] * self._at) @ ratio.stretch.T
         values, axes = np.linalg.eigh(gradients.T @ gradients)
         return np.asarray(axes * np.sqrt(np.maximum(values / (values[-1] + 1e-300), 0) + _JITTER))
