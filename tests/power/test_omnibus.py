@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 
 from divbench import Column, Sample
+from divbench.learn import permutations
 from divbench.toolkit import Pool
 from divbench_builtin.datasets.faint import blobs
 from divbench_builtin.two_sample import omnibus
-from divbench_builtin.two_sample.omnibus import relabelling
 
 LEVELS = tuple(f"level {k}" for k in range(600))
 COLUMNS = (Column("a"), Column("b"), Column("whole"), Column("gappy"), Column("town", LEVELS))
@@ -119,11 +119,11 @@ def test_samples_with_next_to_nothing_in_them():
 
 @pytest.mark.parametrize("subjects", [False, True])
 def test_scores_are_standard_when_rows_are_relabelled_in_groups(subjects, monkeypatch):
-    monkeypatch.setattr(relabelling, "MOST_GROUPS", 200)
+    monkeypatch.setattr(permutations, "MOST_GROUPS", 200)
     rng = np.random.default_rng(5)
     size = 3 if subjects else 1
     pool = Pool.of(*panel(rng, [size] * 301, [size] * 900, shift=0.5), rng)
-    labels = relabelling.Relabelling.of(pool, rng)
+    labels = permutations.Relabelling(pool.in_p, pool.units, rng)
     x, in_p = pool.sample.values[labels.rows], pool.in_p[labels.rows]
     codes = (x[:, 0] > 0).astype(int)
     dense = labels.scorer(np.column_stack([1 - codes, codes]).astype(np.float32))

@@ -7,9 +7,9 @@ import math
 import numpy as np
 from scipy.special import logsumexp
 
+from divbench.learn import two_sample_p_value
 from divbench_builtin.divergences.auto.fitting import Fit
 from divbench_builtin.divergences.auto.members.logistic import log_loss
-from divbench_builtin.two_sample import omnibus
 
 # Bonferroni's share of the level for the permutation test; the fitted models get the rest.
 _PERMUTATION_SHARE = 0.9
@@ -27,7 +27,7 @@ def p_value(fit: Fit, rng: np.random.Generator) -> float:
     by_models = _by_models(fit) / (1 - _PERMUTATION_SHARE)
     if by_models < _SMALLEST_BY_PERMUTATION:
         return by_models
-    return min(1.0, by_models, omnibus.p_value(fit.pool, rng) / _PERMUTATION_SHARE)
+    return min(1.0, by_models, two_sample_p_value(fit.pool, rng) / _PERMUTATION_SHARE)
 
 
 def _by_models(fit: Fit) -> float:

@@ -1,8 +1,7 @@
 """The omnibus test of "same distribution": many score statistics over shared relabellings.
 
 Features are made from the pooled rows without their labels, so a relabelling costs only a matrix
-product. Each statistic's p-value enters a weighted sum of 1 / p (Wilson 2019), and that sum is
-itself judged against the relabellings, so statistics that agree cost little more than one.
+product.
 """
 
 from __future__ import annotations
@@ -13,19 +12,12 @@ from functools import partial
 
 import numpy as np
 
-from divbench import Sample
-from divbench.contracts import Array
-from divbench.toolkit import Pool, in_threads
-from divbench_builtin.two_sample.omnibus import joint, local, marginal
-from divbench_builtin.two_sample.omnibus.columns import Columns, standardised
-from divbench_builtin.two_sample.omnibus.relabelling import Relabelling, Singles
-from divbench_builtin.two_sample.omnibus.statistics import Family, log_sum_exp, surprise
-
-_FIRST_DRAWS, _DRAWS_AT_ONCE, _DRAWS = 99, 300, 999
-_PLAINLY_LARGE = 0.2
-# A lead this large in the log of the sum is one that no further draw would make up.
-_OUT_OF_REACH = 10
-_TIE = 1e-3
+from divbench._support.parallel import in_threads
+from divbench.learn.omnibus import joint, local, marginal
+from divbench.learn.omnibus.columns import Columns, standardised
+from divbench.learn.omnibus.statistics import Family
+from divbench.learn.permutations import PLAINLY_LARGE, Relabelling, Singles, permutation_p_value
+from divbench.learn.pooling import Pool
 
 # Each statistic's prior weight. A dense shift has most, since a plain kernel test spends its whole
 # level on that, and no sharper statistic wins the difference back.
@@ -66,48 +58,40 @@ _LOCAL_COLUMNS, _LOCAL_LIMITS = 4, (2, 8)
 _SHARES_WITH_UNITS = {"location, dense": 70, "location, sparse": 40}
 
 
-def p_value(pool: Pool, rng: np.random.Generator) -> float:
+def two_sample_p_value(pool: Pool, rng: np.random.Generator) -> float:
     """The p-value for "P and Q are one distribution", which is never below 1 / 1000.
 
-    It is exact for independent rows, and approximate where `pool.units` joins rows.
+    It is exact for independent rows, and approximate for groups and weights.
 
+    >>> from divbench import Sample
     >>> rng = np.random.default_rng(0)
     >>> p, q = Sample.of(rng.normal(size=(200, 3))), Sample.of(2 * rng.normal(size=(200, 3)))
-    >>> p_value(Pool.of(p, q, rng), rng)
+    >>> two_sample_p_value(Pool.of(p, q, rng), rng)
     0.001
     """
     if pool.design.are_too_few:
         return 1.0
-    labels = Relabelling.of(pool, rng)
-    columns = Columns.of(pool.sample.take(labels.rows))
-    families = list(
-        in_threads(operator.call, _families(columns, labels, rng), pool.sample.values.size)
-    )
+    sample = pool.sample
+    labels = Relabelling(pool.in_p, pool.units, rng, weights=sample.weights, copies=sample.copies)
+    columns = Columns.of(sample.take(labels.rows))
+    families = list(in_threads(operator.call, _families(columns, labels, rng), sample.values.size))
     if not families:
         return 1.0
     nearness = _LOCAL_COLUMNS / np.clip(columns.varying, *_LOCAL_LIMITS)
     shares = _SHARES | {name: nearness * share for name, share in _LOCAL_SHARES.items()}
-    if not pool.design.are_rows:
+    has_clusters = sample.subjects is not None or sample.serial
+    if has_clusters:
         shares |= _SHARES_WITH_UNITS
 
     def evaluated(weights: Singles) -> dict[str, Singles]:
         return {name: each for family in families for name, each in family(weights).items()}
 
-    first = np.column_stack([labels.observed.astype(np.float32), labels.draw(_FIRST_DRAWS, rng)])
-    batches = [evaluated(first)]
-    if (rough := _rank(_joined(batches, shares))) > _PLAINLY_LARGE:
-        return rough
-    for _ in range((_DRAWS - _FIRST_DRAWS) // _DRAWS_AT_ONCE):
-        batches.append(evaluated(labels.draw(_DRAWS_AT_ONCE, rng)))
-        joined = _joined(batches, shares)
-        if joined[0] > joined[1:].max() + _OUT_OF_REACH:
-            return 1 / (1 + _DRAWS)
-    # With the cap, the first draws alone decide at levels above it, so every level is kept.
-    return min(_rank(joined), _PLAINLY_LARGE)
-
-
-def of_samples(p: Sample, q: Sample, rng: np.random.Generator) -> float:
-    return p_value(Pool.of(p, q, rng), rng)
+    observed = labels.observed.astype(np.float32)
+    found = permutation_p_value(evaluated, observed, partial(labels.draw, rng=rng), shares)
+    if found > PLAINLY_LARGE or labels.is_exact or has_clusters:
+        return found
+    exchange = partial(labels.exchange, rng=rng)
+    return max(found, permutation_p_value(evaluated, observed, exchange, shares))
 
 
 def _families(
@@ -144,16 +128,3 @@ def _families(
     yield partial(joint.overall, z, radii, labels)
     yield partial(joint.correlations, white, pooled.matrix, labels)
     yield partial(joint.curved_dependence, z, labels)
-
-
-def _joined(batches: list[dict[str, Singles]], shares: dict[str, float]) -> Array:
-    """The log of each draw's weighted sum of 1 / p. The observed labels are the first draw."""
-    terms = []
-    for name in batches[0]:
-        statistics = np.hstack([np.atleast_2d(batch[name]) for batch in batches])
-        terms.append(surprise(statistics) + np.log(shares[name] / len(statistics)))
-    return log_sum_exp(np.vstack(terms))
-
-
-def _rank(joined: Array) -> float:
-    return float(np.mean(joined >= joined[0] - _TIE))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from divbench.contracts import Array, Indices
-from divbench_builtin.two_sample.omnibus.columns import standardised, uniform_ranks
-from divbench_builtin.two_sample.omnibus.relabelling import Relabelling, Singles
-from divbench_builtin.two_sample.omnibus.statistics import Family, as_one_square, peak, total
+from divbench._support.arrays import Array, Indices
+from divbench.learn.omnibus.columns import standardised, uniform_ranks
+from divbench.learn.omnibus.statistics import Family, as_one_square, peak, total
+from divbench.learn.permutations import Relabelling, Singles
 
 # Pooled moments only choose features, so this many rows tell enough.
 MOMENT_ROWS = 10_000

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from divbench.contracts import Array, Indices, Mask, Sample
-from divbench_builtin.two_sample.omnibus.relabelling import Singles
+from divbench._support.arrays import Array, Indices, Mask
+from divbench.data.sample import Sample
+from divbench.learn.permutations import Singles
 
 # How many of a column's commonest levels get a flag, and the least share that a flag needs.
 _FLAGGED_LEVELS = 6

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
-from divbench.contracts import Array, Indices
+from divbench._support.arrays import Array, Indices
 from divbench.kernels import own_neighbours
-from divbench.toolkit import squared_distances
-from divbench_builtin.two_sample.omnibus.joint import MOMENT_ROWS
-from divbench_builtin.two_sample.omnibus.relabelling import Relabelling, Singles
-from divbench_builtin.two_sample.omnibus.statistics import Family, peak, total
+from divbench.learn.omnibus.joint import MOMENT_ROWS
+from divbench.learn.omnibus.statistics import Family, peak, total
+from divbench.learn.permutations import Relabelling, Singles
 
 _MOST_COORDINATES = 24
 _JITTER = 1e-3
@@ -46,8 +46,9 @@ def neighbours(points: Array, labels: Relabelling) -> Family:
     graphs = []
     for k in _NEIGHBOURS:
         strength = (apart * (1 - np.arange(most) / k))[:, :k].astype(np.float32)
-        ends = np.repeat(labels.cells, strength.shape[1]), labels.cells[nearest[:, :k]].ravel()
-        graphs.append(sparse.csr_array((strength.ravel(), ends), shape=(len(labels.sizes),) * 2))
+        ends = np.repeat(np.arange(len(points)), strength.shape[1]), nearest[:, :k].ravel()
+        graph = sparse.csr_array((strength.ravel(), ends), shape=(len(points),) * 2)
+        graphs.append(sparse.csr_array(labels.summing @ graph @ labels.summing.T))
     return lambda weights: {
         "neighbours": np.array([np.einsum("ij,ij->j", each @ weights, weights) for each in graphs])
     }
@@ -83,7 +84,7 @@ def _heights(points: Array) -> Iterator[Singles]:
     """At each width, the (rows, landmarks) heights of the bumps."""
     parts = np.array_split(points, -(-len(points) // _REACH_ROWS))
     landmarks = points[:_LANDMARKS]
-    squares = np.vstack([squared_distances(part, landmarks).astype(np.float32) for part in parts])
+    squares = np.vstack([cdist(part, landmarks, "sqeuclidean").astype("f") for part in parts])
     widths = np.quantile(squares[:_REACH_ROWS], _REACHES, axis=0).astype(np.float32) + _JITTER
     for width in (*widths, _RIM * widths[-1]):
         exponents = squares / -width

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from divbench.contracts import Array
-from divbench_builtin.two_sample.omnibus.columns import Repeats
-from divbench_builtin.two_sample.omnibus.relabelling import Relabelling, Singles
-from divbench_builtin.two_sample.omnibus.statistics import Family, as_one_square, peak, total
+from divbench._support.arrays import Array
+from divbench.learn.omnibus.columns import Repeats
+from divbench.learn.omnibus.statistics import Family, as_one_square, peak, total
+from divbench.learn.permutations import Relabelling, Singles
 
 _WAVES = (3, 6, 12)
 # A set of rows is scored alone if the smaller sample can expect this many of them.
