@@ -5,6 +5,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from divbench.cli.main import main
+from runs import workers_in_process
 
 
 @dataclass
@@ -29,6 +30,12 @@ def _one_blas_thread():
     import scipy.linalg  # noqa: F401  # only a library that is loaded can be limited
 
     with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def in_process():
+    with workers_in_process():
         yield
 
 
