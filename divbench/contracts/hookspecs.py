@@ -60,6 +60,6 @@ def divbench_datasets() -> Iterable[Dataset]:
 
 
 @hookspec
-def divbench_tasks() -> Iterable[Task | Suite]:
-    """Yield tasks, and suites that name a plan for one."""
+def divbench_tasks(measures: Sequence[Measure]) -> Iterable[Task | Suite]:
+    """Yield tasks, and suites that name a plan for one, given every measure."""
     return ()

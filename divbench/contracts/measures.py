@@ -23,7 +23,8 @@ class Measure(Record):
     """A distance or divergence of p from q, which is 0 where they are equal.
 
     `range` holds its least and greatest values. It is `symmetric` if p and q can change places,
-    and `invariant` if no one-to-one change of coordinates alters it.
+    and `invariant` if no one-to-one change of coordinates alters it. `scale_free` says less: that
+    the columns' units do not.
 
     `term(log_p, log_q)` is its integrand, if the density ratio alone determines it: scaling both
     densities must scale the term alike, and it should be 0 where they are equal. Such a measure
@@ -47,9 +48,14 @@ class Measure(Record):
     range: tuple[float, float] = (0.0, math.inf)
     symmetric: bool = False
     invariant: bool = False
+    scale_free: bool = False
     term: Callable[..., Array] | None = None
     link: Callable[[float], float] | None = None
     gaussian: Callable[..., float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "scale_free", self.scale_free or self.invariant)
 
     @property
     def is_bounded(self) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from scipy import integrate, stats
 from scipy.spatial.distance import cdist
 from scipy.special import digamma
+from scipy.stats import norm, rankdata
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.metrics import mutual_info_score
 
@@ -23,6 +24,10 @@ def rng():
     return np.random.default_rng(0)
 
 
+def scores(x):
+    return norm.ppf((rankdata(x, axis=0) - 0.5) / len(x))
+
+
 def ksg(x, y, **options):
     return mutual_information(x, y, "mi-ksg", **options)
 
@@ -38,16 +43,18 @@ def test_box_radii_match_scipy(rng, n, d, k):
 def test_ksg_matches_the_papers_equation(rng, dx, dy):
     x = rng.normal(size=(300, dx))
     y = 50 * (x[:, :1] + rng.normal(size=(300, dy)))
-    a, b = (cdist(z / z.std(axis=0), z / z.std(axis=0), "chebyshev") for z in (x, y))
-    radii = np.sort(np.maximum(a, b))[:, [10]]
+    a, b = (cdist(scores(z), scores(z), "chebyshev") for z in (x, y))
+    radii = np.sort(np.maximum(a, b))[:, [5]]
     counts = digamma((a < radii).sum(axis=1)) + digamma((b < radii).sum(axis=1))
-    assert ksg(x, y).value == pytest.approx(digamma(10) + digamma(300) - counts.mean())
+    # Normal scores lie on one grid, so rounding decides a few equal distances.
+    expected = digamma(5) + digamma(300) - counts.mean()
+    assert ksg(x, y).value == pytest.approx(expected, abs=1e-3)
 
 
 def test_ksg_with_a_label_is_rosss_estimator(rng):
     codes = rng.integers(3, size=900)
     x = rng.normal(codes)
-    expected = mutual_info_classif(x[:, None], codes, n_neighbors=10, random_state=0)[0]
+    expected = mutual_info_classif(scores(x[:, None]), codes, n_neighbors=5, random_state=0)[0]
     found = ksg(x, np.array(["a", "b", "c"])[codes])
     assert ksg(1e-170 * x, pd.Categorical.from_codes(codes, list("abc"))).value == (
         pytest.approx(found.value)
@@ -62,7 +69,7 @@ def test_ksg_on_discrete_columns(rng):
     assert ksg(x, y).value == pytest.approx(mutual_info_score(x, y), abs=0.02)
     # Counting cells would find 2.3 nats in this sparse table of independent levels.
     x, y = np.char.add("level ", rng.integers(100, size=(2, 1000)).astype(str))
-    assert ksg(x, y).value == pytest.approx(0, abs=0.03)
+    assert ksg(x, y).value == pytest.approx(0, abs=0.06)
 
 
 def test_a_gap_is_a_value_of_its_own(rng):

@@ -7,16 +7,8 @@ import divbench
 from divbench_builtin.divergences.auto import AUTO, load
 from divbench_builtin.information.beyond_normal import problems
 from divbench_builtin.information.gaussian import gaussian_information
-from divbench_builtin.information.ksg import NEIGHBOURS, ksg
+from divbench_builtin.information.ksg import KSG
 from divbench_builtin.information.task import TASK
-
-
-def _load() -> None:
-    from divbench.kernels import own_box_radii
-
-    own_box_radii([[0.0], [1.0]], 1)
-    for module in ("scipy.special", "sklearn.neighbors"):
-        import_module(module)
 
 
 def _load_auto() -> None:
@@ -31,7 +23,7 @@ def _auto(x: divbench.Sample, y: divbench.Sample, context: divbench.Context) -> 
 
 
 @divbench.hookimpl
-def divbench_estimators() -> Iterator[divbench.Information]:
+def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
     yield divbench.Information(
         "mi-auto",
         _auto,
@@ -41,14 +33,7 @@ def divbench_estimators() -> Iterator[divbench.Information]:
         takes_samples=True,
         setup=_load_auto,
     )
-    yield divbench.Information(
-        "mi-ksg",
-        ksg,
-        description=f"nearest neighbours, k = {NEIGHBOURS} (Kraskov, Stogbauer and Grassberger)",
-        revision=1,
-        takes_samples=True,
-        setup=_load,
-    )
+    yield KSG
     yield divbench.Information(
         "mi-gaussian",
         gaussian_information,

@@ -1,24 +1,27 @@
 """The first estimator of Kraskov, Stogbauer and Grassberger (2004), for columns of any kind.
 
-As they advise, columns get unit variance, and ties are broken by faint noise. That leaves the
-information as it was, and keeps k rows in every box; counting tied rows instead would read
-dependence into a sparse table. With a label for Y, the result is Ross's (2014) estimator.
+Numbers become their normal scores, and ties are broken by faint noise. Both leave the information
+as it was, and the noise keeps k rows in every box; counting tied rows instead would read dependence
+into a sparse table. With a label for Y, the result is Ross's (2014) estimator.
 """
+
+import re
+from functools import partial
 
 import numpy as np
 
-from divbench import Context, NotApplicable, Sample
+from divbench import Context, Family, Information, NotApplicable, Sample
 from divbench.contracts import Array, Indices
+from divbench.toolkit import normal_scores
 
-NEIGHBOURS = 10
+NEIGHBOURS = 5  # with normal scores, the best setting of Czyz and others (2023)
 # In standard deviations. Levels are so far apart that only a rare one's box reaches another.
 _NOISE, _LEVEL_SPACING = 1e-6, 20.0
 _MOST_TRUSTED_COLUMNS = 5
-# A column is squeezed if its standard deviation is this many times its central 80%.
-_SQUEEZED = 3
+_NAME = re.compile(r"mi-ksg(?:-k([1-9][0-9]{0,8}))?")
 
 
-def ksg(x: Sample, y: Sample, context: Context) -> float:
+def ksg(x: Sample, y: Sample, context: Context, k: int = NEIGHBOURS) -> float:
     """psi(k) + psi(n) - mean(psi(n_x + 1) + psi(n_y + 1)), in the maximum norm.
 
     n_x counts the other rows that are nearer in X than the k-th neighbour is in X and Y together.
@@ -27,38 +30,54 @@ def ksg(x: Sample, y: Sample, context: Context) -> float:
 
     from divbench.kernels import Tree, own_box_radii
 
-    if len(x) <= NEIGHBOURS:
-        raise NotApplicable(f"k = {NEIGHBOURS} needs more than {len(x)} rows")
+    if len(x) <= k:
+        raise NotApplicable(f"k = {k} needs more than {len(x)} rows")
     if (columns := len(x.columns) + len(y.columns)) > _MOST_TRUSTED_COLUMNS:
         context.warn(f"in {columns} columns mi-ksg is often far too low")
-    if x.subjects is not None or x.serial:
+    if not x.is_independent:
         context.warn("mi-ksg treats rows as independent, so rows that are alike inflate it")
-    first, second = _points(x, context), _points(y, context)
+    first, second = _points(x), _points(y)
     tree = Tree(_without_ties(np.hstack([first, second]), context.rng))
     # In the tree's order, consecutive rows are close, which speeds the counts.
-    joint, radii = tree.rows, own_box_radii(tree, NEIGHBOURS)[tree.order]
+    joint, radii = tree.rows, own_box_radii(tree, k)[tree.order]
     counts = [_nearer_than(radii, side) for side in np.split(joint, [first.shape[1]], axis=1)]
-    return float(digamma(NEIGHBOURS) + digamma(len(x)) - digamma(counts).sum(axis=0).mean())
+    return float(digamma(k) + digamma(len(x)) - digamma(counts).sum(axis=0).mean())
 
 
-def _points(sample: Sample, context: Context) -> Array:
-    """A gap is one more level of a category; in a number, it is marked in a further column."""
+def _named(name: str) -> Information | None:
+    if not (match := _NAME.fullmatch(name)):
+        return None
+    k = int(match[1] or NEIGHBOURS)
+    return Information(
+        name,
+        partial(ksg, k=k),
+        description=f"nearest neighbours, k = {k} (Kraskov, Stogbauer and Grassberger)",
+        revision=2,
+        takes_samples=True,
+        setup=_load,
+    )
+
+
+# One neighbour is the noisiest setting, but the least biased where the information is high.
+KSG = Family("mi-ksg-kN", _named, members=("mi-ksg", "mi-ksg-k1"), revision=1)
+
+
+def _load() -> None:
+    rows = np.arange(2.0 * NEIGHBOURS)
+    ksg(Sample.of(rows), Sample.of(np.column_stack([rows, -rows])), Context())
+
+
+def _points(sample: Sample) -> Array:
+    """A missing value is one more level of a category; in a number, a further column marks it."""
     columns = []
-    for column, values in zip(sample.columns, sample.values.T, strict=True):
-        gaps = np.isnan(values)
-        if column.levels is not None:
-            columns.append(_LEVEL_SPACING * np.where(gaps, -1, values))
+    for is_category, values in zip(sample.is_category, sample.values.T, strict=True):
+        missing = np.isnan(values)
+        if is_category:
+            columns.append(_LEVEL_SPACING * np.where(missing, -1, values))
             continue
-        values = values / (np.abs(values[~gaps]).max() or 1.0)  # so that squares do not vanish
-        known = values[~gaps]
-        spread = known.std() or 1.0
-        if 0 < _SQUEEZED * np.ptp(np.quantile(known, [0.1, 0.9])) < spread:
-            context.warn(
-                f"far values squeeze the rest of column {column.name!r}, which makes mi-ksg too"
-                " low; use its ranks or logarithm"
-            )
-        columns.append(np.where(gaps, 0, (values - known.mean()) / spread))
-        columns += [_LEVEL_SPACING * gaps] if gaps.any() else []
+        columns.append(np.zeros(len(values)))
+        columns[-1][~missing] = normal_scores(values[~missing, None])[:, 0]
+        columns += [_LEVEL_SPACING * missing] if missing.any() else []
     return np.column_stack(columns)
 
 

@@ -91,6 +91,7 @@ TV = _of_ratio(
 CS = _of_densities(
     "cs",
     description="Cauchy-Schwarz divergence: minus the log of the cosine between the densities",
+    scale_free=True,
     gaussian=gaussians.cauchy_schwarz,
 )
 ISE = _of_densities(

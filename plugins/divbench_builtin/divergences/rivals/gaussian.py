@@ -8,7 +8,7 @@ import numpy as np
 from divbench import Context, Estimator, Measure, NotApplicable, Sample
 from divbench.contracts import Array
 from divbench_builtin.divergences.rivals.coordinates import coordinates
-from divbench_builtin.measures import CS, GEOMETRIC
+from divbench_builtin.measures import GEOMETRIC
 
 
 def gaussian_estimator(measure: Measure) -> Estimator:
@@ -18,7 +18,7 @@ def gaussian_estimator(measure: Measure) -> Estimator:
         partial(_of_exact_values if measure in GEOMETRIC else gaussian_plug_in, measure),
         description="the measure between Gaussians with the samples' means and covariances",
         revision=1,
-        scale_free=measure.invariant or measure is CS,
+        scale_free=measure.scale_free,
         takes_samples=measure in GEOMETRIC,
         parts=(measure,),
     )

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import divbench
-from divbench import Estimator, Suite, Task
+from divbench import Estimator, Measure, Suite, Task
 from divbench.toolkit import PREPARATION_REVISION
 from divbench_builtin.tasks.convergence import report
-from divbench_builtin.tasks.convergence.cells import draw, measure, run
+from divbench_builtin.tasks.convergence.cells import TOYS, draw, measure, run
 from divbench_builtin.tasks.convergence.scores import SCORING, details
 
-TOYS = ("toy1", "toy2", "toy3", "toy4")
+__all__ = ["STUDY_ESTIMATORS", "TOYS"]
+
 # Budka, Gabrys and Musial's estimators: Parzen with their three rules, and kNN.
 STUDY_ESTIMATORS = (
     *(f"*-parzen-{rule}[12][cs]" for rule in ("rot", "ml", "amise")),
@@ -22,16 +24,16 @@ _FIRST_MEASURES = ("kl", "j", "js", "dp", "hellinger", "tv", "cs", "ise")
 
 
 @divbench.hookimpl
-def divbench_tasks() -> Iterator[Task | Suite]:
+def divbench_tasks(measures: Sequence[Measure]) -> Iterator[Task | Suite]:
     yield Task(
         "convergence",
         description="How close estimates come to a known truth",
         legend="bias and sd are relative too, null is the RMSE where the truth is 0, and cover is"
         " the share of 95% intervals that hold the truth.",
-        revision=f"1.{PREPARATION_REVISION}",
+        revision=f"2.{PREPARATION_REVISION}",
         kinds=(Estimator,),
         draw=draw,
-        run=run,
+        run=partial(run, measures),
         measure=measure,
         takes_mixed=True,
         metric="the RMSE relative to the truth, as a geometric mean over problems",

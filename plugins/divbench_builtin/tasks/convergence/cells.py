@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from divbench import Context, Estimator, InputError, Pair, Problem, Truth
+from divbench import Context, Estimator, Measure, Pair, Problem, Truth
 from divbench.contracts import Dataset
 from divbench.toolkit import SamplePair, read_pair
+
+# Budka, Gabrys and Musial's problems keep their units, as in the study.
+TOYS = ("toy1", "toy2", "toy3", "toy4")
 
 
 @dataclass(frozen=True)
 class Samples:
-    pair: SamplePair
+    as_drawn: SamplePair
+    standardised: SamplePair
     truth: Callable[[str], Truth]
 
 
@@ -23,15 +26,15 @@ def draw(problem: Problem, context: Context) -> Samples:
     assert isinstance(pair, Pair)
     p, q = pair.sample(context.generator("rows"), problem.size, problem.size)
     drawn = read_pair(p, q, context)
-    # Both forms are made here, outside any timing. A refusal recurs for those that it concerns.
-    for takes_samples in (False, True):
-        with suppress(InputError):
-            drawn.offer(takes_samples=takes_samples)
-    return Samples(drawn, pair.truth)
+    return Samples(drawn, replace(drawn, standardize=pair.name not in TOYS), pair.truth)
 
 
-def run(estimator: Estimator, samples: Samples, context: Context) -> dict[str, float]:
-    estimate = samples.pair.estimate(estimator, context)
+def run(
+    measures: Sequence[Measure], estimator: Estimator, samples: Samples, context: Context
+) -> dict[str, float]:
+    pair = samples.standardised if _needs_common_units(estimator, measures) else samples.as_drawn
+    context.untimed(lambda: pair.offer(takes_samples=estimator.takes_samples))
+    estimate = pair.estimate(estimator, context)
     if not math.isfinite(estimate.value):
         raise ValueError(f"the estimate is {'NaN' if math.isnan(estimate.value) else 'infinite'}")
     # Some truths are simulated, so only those that are asked for are worked out.
@@ -44,6 +47,13 @@ def run(estimator: Estimator, samples: Samples, context: Context) -> dict[str, f
     if estimate.p_value is not None:
         metrics["p_value"] = estimate.p_value
     return metrics
+
+
+def _needs_common_units(estimator: Estimator, measures: Sequence[Measure]) -> bool:
+    """Whether the columns' units matter to the estimator, though not to its measure."""
+    known = (each for each in (*estimator.parts, *measures) if isinstance(each, Measure))
+    is_free = any(each.scale_free for each in known if each.name == estimator.measure)
+    return is_free and not estimator.scale_free
 
 
 def measure(dataset: Dataset, estimator: Estimator) -> str | None:
