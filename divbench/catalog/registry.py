@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -245,6 +246,15 @@ def load_catalog(plugins: PluginPaths = ()) -> Catalog:
     return _catalog_with(files) if files else _installed_catalog()
 
 
-_installed_catalog = cache(Catalog)
+def _load(files: Sequence[PluginFile] = ()) -> Catalog:
+    catalog = Catalog(files)
+    for plugin in catalog.plugins:
+        for problem in plugin.problems:
+            # Not `warnings`, whose filters would hide a clash of names along with lesser things.
+            logging.getLogger("divbench").warning("warning: plugin %s: %s", plugin.name, problem)
+    return catalog
+
+
+_installed_catalog = cache(_load)
 # Only the latest: loading a file again replaces its module and its text for `inspect`.
-_catalog_with = lru_cache(maxsize=1)(Catalog)
+_catalog_with = lru_cache(maxsize=1)(_load)

@@ -10,7 +10,7 @@ from divbench.cli.output import print_rows, print_table, say
 
 def command(
     estimators: Annotated[
-        list[str], typer.Argument(metavar="ESTIMATOR...", help="Names or quoted globs.")
+        list[str], typer.Argument(metavar="ENTRANT...", help="Names or quoted globs.")
     ],
     plugin: PluginOption = None,
     timeout: Annotated[
@@ -18,7 +18,7 @@ def command(
     ] = None,
     format: FormatOption = Format.table,
 ) -> None:
-    """Test estimators for the faults that published ones have shipped with.
+    """Test entrants of any kind for the faults that published ones have shipped with.
 
     The exit status is 1 if one fails a check that it does not declare as a weakness.
     """

@@ -71,12 +71,8 @@ def command(
     same command again runs only what is missing.
     """
     _refuse_files(estimators or [])
-    from divbench.catalog.registry import load_catalog
     from divbench.engine.compare import compare
 
-    for loaded in load_catalog(plugin or ()).plugins:
-        for problem in loaded.problems:
-            tell(f"plugin {loaded.name}: {problem}", "warning")
     choices = (estimators, task, dataset, data, sizes, settings, suite, published, plugin)
     # Programs read the other formats, and keep the task's own defaults.
     bare = format is Format.table and not any(choices) and repeats is None and seed is None

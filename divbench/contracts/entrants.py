@@ -54,6 +54,7 @@ class Entrant(Record):
     """Something that competes in a task.
 
     A worker calls `setup()` once, outside any timing: the place to import and compile.
+    `weaknesses` maps the name of a check that it is known to fail to the reason.
     `parameters` lists values for keyword arguments of its function. Each combination enters under
     a name of its own, and the bare name stands for all of them.
 
@@ -65,6 +66,7 @@ class Entrant(Record):
     _: KW_ONLY
     aliases: tuple[str, ...] = ()
     setup: Callable[[], object] | None = None
+    weaknesses: Mapping[str, str] = field(default_factory=dict)
     parameters: Mapping[str, Collection[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -103,7 +105,6 @@ def _label(value: object) -> str:
 class Estimator(Entrant):
     """`function(p, q)` estimates `measure` of p from q, in nats, as a float or an `Estimate`.
 
-    `weaknesses` maps the name of a check that it is known to fail to the reason.
     `cost(n, m, d)` is a rough guess at its seconds on one core, used to warn of a long wait.
     `scale_free` says that the units of the columns do not matter to it.
     With `takes_samples`, p and q are `Sample`s, with their categories, gaps and exact values.
@@ -118,7 +119,6 @@ class Estimator(Entrant):
     measure: str
     function: Callable[..., float | Estimate]
     _: KW_ONLY
-    weaknesses: Mapping[str, str] = field(default_factory=dict)
     scale_free: bool = False
     takes_samples: bool = False
     honours_dependence: bool = False

@@ -19,9 +19,10 @@ import numpy as np
 
 from divbench._support.context import Context, metered, release
 from divbench._support.errors import InputError, NotApplicable, describe
-from divbench.catalog.conformance import run_checks
+from divbench.catalog.conformance import Finding, run_checks
 from divbench.catalog.registry import Catalog
-from divbench.contracts import Entrant, Estimator, Problem, Task
+from divbench.catalog.trials import TRIALS
+from divbench.contracts import Entrant, Problem, Task
 from divbench.engine.job import Job
 from divbench.engine.plan import Batch
 from divbench.engine.provenance import machine
@@ -104,12 +105,12 @@ class Executor:
 
     def check(self, checks: Checks) -> None:
         try:
-            chosen = self._catalog.select_entrants(checks.estimators, (Estimator,))
+            chosen = self._catalog.select_entrants(checks.estimators, tuple(TRIALS))
         except InputError as error:
             self.send(Refusal(str(error)))
             return
 
-        def one_by_one() -> Iterator[Estimator]:
+        def one_by_one() -> Iterator[Entrant]:
             for estimator in chosen:
                 if estimator.name not in checks.skipped:
                     self.send(Checking(estimator.name))
@@ -118,6 +119,9 @@ class Executor:
                     self._reset_globals(0)
                     yield estimator
 
+        for plugin in self._catalog.plugins:
+            for problem in plugin.problems if not checks.skipped else ():
+                self.send(Finding(plugin.name, "loads", "failed", problem))
         faulthandler.enable(2)  # if an estimator crashes, say where
         for finding in run_checks(one_by_one(), self._catalog.measures):
             self.send(finding)

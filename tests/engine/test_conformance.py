@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.spatial import KDTree
 
 import divbench
@@ -71,6 +72,66 @@ def test_a_planted_fault_is_named(function, check, words):
 
 def test_an_asymmetric_estimate_of_a_symmetric_measure_fails():
     assert set(failed(lambda p, q: 2 * gaussian(p, q), "j")) == {"direction"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_estimator_with_its_own_fixed_seed_passes_row_order(seed):
+    def subsampled(p, q):
+        rng = np.random.default_rng(seed)
+        return gaussian(*(rng.permutation(each)[: len(each) // 2] for each in (p, q)))
+
+    assert "row-order" not in failed(subsampled)
+
+
+def gaussian_information(x, y):
+    return -np.log(1 - np.corrcoef(x.T, y.T)[0, 1] ** 2) / 2
+
+
+def t_test(p, q):
+    return stats.ttest_ind(p[:, 0], q[:, 0]).pvalue
+
+
+def midpoint_bounds(X, y):
+    error = np.mean((X[:, 1] > 1) != y)
+    return error / 2, error
+
+
+def by_correlation(X, y, n_features, X_target):
+    return np.argsort(-abs(np.corrcoef(X.T, y)[-1, :-1]))[:n_features]
+
+
+def random_rows(X, y, test_size, context):
+    return context.rng.permutation(len(X))[: int(test_size * len(X))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "function", "faults"),
+    [
+        (divbench.Information, gaussian_information, set()),
+        (divbench.Information, lambda x, y: np.log2(np.e) * gaussian_information(x, y), {"units"}),
+        (divbench.Information, lambda x, y: gaussian_information(x, y) + 0.1, {"null"}),
+        (divbench.TwoSampleTest, t_test, set()),
+        (divbench.TwoSampleTest, lambda p, q: t_test(p, q) / 5, {"level"}),
+        (divbench.TwoSampleTest, lambda p, q: t_test(p[:30], q[:30]), {"level"}),
+        (divbench.TwoSampleTest, lambda p, q: 1 - t_test(p, q), {"power"}),
+        (divbench.Bound, midpoint_bounds, set()),
+        (divbench.Bound, lambda X, y: [each / 2 for each in midpoint_bounds(X, y)], {"coverage"}),
+        (divbench.Bound, lambda X, y: (0, np.mean(y[1:] != y[:-1])), {"row-order"}),
+        (divbench.Selector, by_correlation, set()),
+        (divbench.Selector, lambda *given: by_correlation(*given)[::-1], {"signal"}),
+        (divbench.Splitter, random_rows, set()),
+        (divbench.Splitter, lambda X, y, size: range(int(size * len(X))), {"balance"}),
+        (divbench.Splitter, lambda X, y, size: range(0, len(X), 2), {"size"}),
+        (
+            divbench.Splitter,
+            lambda X, y, size: np.random.permutation(len(X))[: len(X) // 4],
+            {"determinism"},
+        ),
+    ],
+)
+def test_every_kind_of_entrant_is_checked(kind, function, faults):
+    findings = run_checks([kind("x", function)], load_catalog().measures)
+    assert {each.check for each in findings if each.status != "passed"} - {"convergence"} == faults
 
 
 def test_every_measure_is_held_to_its_units():

@@ -48,11 +48,12 @@ MINE = "divbench.Estimator('kl-mine', 'kl', min)"
         "reused-default",
     ],
 )
-def test_a_broken_plugin_is_reported_and_the_rest_work(cli, source, problem):
+def test_a_broken_plugin_is_reported_and_the_rest_work(cli, caplog, source, problem):
     Path("bad.py").write_text(source)
     Path("good.py").write_text(HOOK.format(hook="divbench_estimators()", record=MINE))
     listed = cli("list", "plugins", "--plugin", "bad.py", "--plugin", "good.py", "--format", "json")
     statuses = {row["name"]: row["status"] for row in json.loads(listed.out)}
+    assert problem in caplog.text
     assert problem in statuses.pop("bad.py")
     assert set(statuses.values()) == {"ok"}
     catalog = load_catalog(["bad.py", "good.py"])
@@ -63,6 +64,14 @@ def test_a_broken_plugin_is_reported_and_the_rest_work(cli, source, problem):
 def test_a_missing_name_points_at_the_plugin_that_failed(cli):
     Path("mine.py").write_text("import no_such_module")
     assert "no_such_module" in cli("check", "kl-mine", "--plugin", "mine.py").err
+
+
+def test_check_fails_a_plugin_whose_entrant_lost_its_name(cli):
+    record = MINE.replace("mine", "gaussian")
+    Path("mine.py").write_text(HOOK.format(hook="divbench_estimators()", record=record))
+    result = cli("check", "kl-gaussian", "--plugin", "mine.py", "--format", "csv")
+    assert result.status == 1
+    assert "already used" in result.out
 
 
 def test_a_new_rule_and_a_new_density_meet_every_measure():
