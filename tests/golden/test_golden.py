@@ -39,11 +39,19 @@ def plans():
     pairs = [
         name for name in builtin(divbench.Pair) if "kl" in load_catalog().datasets[name].truths
     ]
+    estimators = builtin(divbench.Estimator)
     bounds, selectors = ["dp-mst", *builtin(divbench.Bound)], builtin(divbench.Selector)
     splitters = ["kl-parzen-rot1s", *builtin(divbench.Splitter)]
     return [
-        ("convergence", builtin(divbench.Estimator), ["toy1"], 80, {}),
+        ("convergence", estimators, ["toy1"], 80, {}),
         ("convergence", ["kl-knn-k3"], pairs, 80, {}),
+        (
+            "convergence",
+            matching(estimators, ["renyi2-*"]),
+            ["toy3"],
+            80,
+            {},
+        ),  # it is infinite on toy1
         ("convergence", ["js-auto"], ["adult-gaps"], 200, {}),
         ("information", builtin(divbench.Information), ["mi-student2-2x2"], 200, {}),
         ("power", builtin(divbench.TwoSampleTest), ["faint-scale-dense"], 60, {}),
