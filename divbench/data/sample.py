@@ -30,8 +30,9 @@ class Sample:
     rows : each row's place in the input, counted from 0.
     subjects : a code for each row, or None if rows are independent. Rows with equal codes, in
         either sample of a pair, come from one subject.
-    serial : whether `rows` is an order in time, so that neighbouring rows may be alike.
-    copies : likewise, a code that a row shares with its copies.
+    serial : whether `rows` is an order in time, so that neighbouring rows may be alike. None, for
+        "not said", is settled before an entrant sees the sample.
+    copies : a code that a row shares with its copies in either sample, or None if there are none.
     weights : how much each row counts in a mean, or None if all count alike.
     given : the names of the columns that a comparison is conditional on.
     """
@@ -41,7 +42,7 @@ class Sample:
     _: KW_ONLY
     rows: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     subjects: Indices | None = None
-    serial: bool = False
+    serial: bool | None = False
     copies: Indices | None = None
     weights: Array | None = None
     given: tuple[str, ...] = ()
