@@ -33,7 +33,7 @@ def add(names: list[str], task: str, replace: bool = False) -> None:
     with updating("adding", (), catalog) as copy:
         board = divbench.compare(names, task=task, published=True, db=copy, retry=True)
         print_board(board, Format.table, DEFAULT_TOP, False, names)
-        statuses = set(board.failures().query("entrant in @names")["status"])
+        statuses = set(board.missing().query("entrant in @names")["status"])
         if statuses & {"error", "crash"}:
             raise divbench.InputError(
                 "nothing was published: mend the cells that failed, or raise NotApplicable in them"

@@ -76,7 +76,7 @@ def rebuild(parts: list[str]) -> None:
             board = divbench.compare(suite=suite, db=copy)
             done = f"{suite.name}, sizes {suite.sizes or 'as usual'}: {board.failed} cells failed"
             print(done, *board.skipped, sep="\nskipped ", flush=True)
-            if len(failures := board.failures()):
+            if len(failures := board.missing()):
                 print(failures.to_string())
 
 

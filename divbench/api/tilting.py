@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from divbench._support.errors import InputError, NotApplicable, unknown_name
+from divbench._support.tilts import tilt_words
 from divbench.api.tilt_rules import RULES
 from divbench.catalog.registry import load_catalog
 from divbench.contracts import Array, Indices, Measure, Pair, Sample, Truth
@@ -53,19 +54,6 @@ def _wave(z: Array, rng: np.random.Generator) -> Array:
 
 # Each maps standardised columns, in a random order, to a score that eta rises with.
 SHAPES = {"shift": _shift, "spread": _spread, "interaction": _interaction, "wave": _wave}
-# What a row's side depends on, for each of `SHAPES` and `RULES`.
-DEPENDS_ON = {
-    "shift": "a weighted sum of its columns",
-    "spread": "its distance from the centre in three columns",
-    "interaction": "the product of two columns",
-    "wave": "a wave along two columns",
-    "levels": "its level in one category",
-    "gaps": "which of its values are missing",
-    "subgroups": "whether it is in each of three subgroups",
-    "ratio": "the ratio of two columns",
-    "slopes": "one number, with another slope in each level of a category",
-    "smooth": "a slow wave in each of up to four columns",
-}
 
 
 def tilted_pairs(name: str, X: ArrayLike | DataFrame | Sample, seed: int = 0) -> list[Pair]:
@@ -194,15 +182,12 @@ class Tilt:
             mixed=mixed if unread else not isinstance(self.load(), np.ndarray),
             **record,
         )
-        return pair if unread else pair.with_truths(load_catalog().measures.values())
+        return pair if unread else pair.with_truths(load_catalog().measures)
 
     @property
     def description(self) -> str:
         """How the two samples differ."""
-        if not self.strength:
-            return "its rows are dealt to P and Q at random, so the two do not differ"
-        how = f"{self.strength}ly " if isinstance(self.strength, str) else ""
-        return f"whether a row goes to P or Q depends {how}on {DEPENDS_ON[self.shape]}"
+        return tilt_words(self.shape, self.strength)
 
     def sample(self, rng: np.random.Generator, n: int, m: int) -> tuple[Any, Any]:
         return self.sample_with_ratio(rng, n, m)[:2]

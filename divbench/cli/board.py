@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import textwrap
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +16,6 @@ from divbench.report.text import Row, display
 if TYPE_CHECKING:
     import pandas as pd
 
-    from divbench.contracts import Task
     from divbench.report.leaderboard import Leaderboard
     from divbench.report.ranking import Ranking
 
@@ -26,6 +23,7 @@ DEFAULT_TOP = 5
 DIGITS = 3
 _MOST_REASONS = 12
 _MOST_NAMES = 3
+_MOST_DETAILS = 5
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -35,6 +33,11 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 def wrapped(text: str, indent: str = "") -> list[str]:
     width = shutil.get_terminal_size().columns
     return textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def narrowed(board: Leaderboard, outside: bool, best_settings: bool) -> Leaderboard:
+    board = board.outside() if outside else board
+    return board.best_settings() if best_settings else board
 
 
 def tell_notes(board: Leaderboard, but: Sequence[str] = ()) -> None:
@@ -50,9 +53,9 @@ def print_board(
 ) -> None:
     """Every row as data, or tables that fit the terminal: the `top` few, and all those `named`."""
     from divbench.report import verdict
-    from divbench.report.leaderboard import caveats, frame_of, rankings
+    from divbench.report.leaderboard import caveats, frame_of
 
-    ranked = rankings(board, per_problem)
+    ranked = board.rankings(per_problem)
     closing = [*_missing_lines(board.missing(), top), *caveats(ranked)]
     tell_notes(board, but=closing)
     if format is not Format.table:
@@ -60,28 +63,37 @@ def print_board(
         for line in closing:
             tell(line)
         return
-    tied = hidden = incomplete = False
-    for task, tables in groupby(ranked, key=lambda each: each[1].task):
-        _say_wrapped(f"{task.name}: {verdict.score_sentence(task)} {task.legend}")
-        for labels, ranking in tables:
+    tied = hidden = False
+    for task, tables in groupby(ranked, key=lambda each: each.task):
+        _say_wrapped(f"{task.name}: {verdict.score_sentence(task)}")
+        explained: list[str] = []
+        for ranking in tables:
             contenders, rows = verdict.contenders(ranking), ranking.rows
             wanted = {*(row["entrant"] for row in rows[:top]), *named, *contenders}
             shown = [row for row in rows if row["entrant"] in wanted]
             more = f" ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else ""
             say()
-            say(", ".join(str(value) for key, value in labels.items() if key != "task") + more)
-            _print_ranks(shown, ranking)
-            if ranking.fallback:
-                _say_wrapped(f"Here {verdict.score_sentence(task, ranking.fallback)}")
+            say(", ".join(map(str, list(ranking.labels.values())[1:])) + more)
+            for column in _print_ranks(shown, ranking):
+                explained += [
+                    f"{column}: {text}" for text in [verdict.meaning(task, column)] if text
+                ]
+            if ranking.scoring.metric:
+                _say_wrapped(f"Here {verdict.score_sentence(task, ranking.scoring.metric)}")
+            if ranking.undecided:
+                _say_wrapped(verdict.sentence(verdict.UNDECIDED))
             _say_wrapped(" ".join(contenders.values()))
-            tied |= ranking.evidence and any(row["rank"].endswith("=") for row in shown)
-            incomplete |= not wanted.isdisjoint(ranking.standings)
+            if not wanted.isdisjoint(ranking.lacks):
+                closing.append(verdict.missing_rule(ranking))
+            tied |= any(row["rank"].endswith("=") for row in shown)
             hidden |= bool(more)
         say()
-    for line in closing:
+        for line in dict.fromkeys(explained):
+            _say_wrapped(line, "  ")
+        if explained:
+            say()
+    for line in dict.fromkeys(closing):
         _say_wrapped(line, "  ")
-    if incomplete:
-        _say_wrapped(verdict.INCOMPLETE_RULE)
     if tied:
         say("= marks entrants that these repeats cannot tell apart.")
     if hidden:
@@ -93,7 +105,8 @@ def _say_wrapped(text: str, indent: str = "") -> None:
         say(line)
 
 
-def _print_ranks(shown: Sequence[Row], ranking: Ranking) -> None:
+def _print_ranks(shown: Sequence[Row], ranking: Ranking) -> list[str]:
+    """Returns those of the task's own columns for which there was room."""
     rows = [
         {
             **row,
@@ -104,9 +117,7 @@ def _print_ranks(shown: Sequence[Row], ranking: Ranking) -> None:
         for row in shown
     ]
     details = [
-        name
-        for name in ranking.details
-        if any(display(row[name]) for row in rows) and not _needs_glossary(ranking.task, name)
+        name for name in ranking.details[:_MOST_DETAILS] if any(display(row[name]) for row in rows)
     ]
     last = ["ms", "done", *["the rest"] * any(row["the rest"] for row in rows)]
 
@@ -117,12 +128,7 @@ def _print_ranks(shown: Sequence[Row], ranking: Ranking) -> None:
     while details and sum(map(span, ["rank", "entrant", "score", *details, *last])) > width:
         details.pop()
     print_table(rows, ["rank", "entrant", "score", *details, *last], digits=DIGITS)
-
-
-def _needs_glossary(task: Task, column: str) -> bool:
-    """The terminal prints the legend alone, so a column that it cannot explain is left out."""
-    in_legend = column.partition(" ")[0] in re.findall(r"[\w-]+", task.legend)
-    return not in_legend and any(fnmatchcase(column, glob) for glob in task.glossary)
+    return details
 
 
 def _milliseconds(seconds: float) -> float:
@@ -141,7 +147,7 @@ def _missing_lines(missing: pd.DataFrame, top: int | None) -> list[str]:
     limit = _MOST_NAMES if top else len(missing)
     lines = [
         f"{status} in {counted(sum(cells.values()), 'cell')} of {listed(cells, limit)}"
-        f"{reason and ': '}{reason} (on {listed(problems, limit)})"
+        f"{reason and ': '}{reason} (on {listed(problems, _MOST_NAMES)})"
         for (status, reason, problems), cells in groups.items()
     ]
     lines.sort(key=lambda line: line.startswith("not "))

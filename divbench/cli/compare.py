@@ -8,7 +8,7 @@ import typer
 
 from divbench._support.errors import InputError
 from divbench.cli import results
-from divbench.cli.board import DEFAULT_TOP, print_board
+from divbench.cli.board import DEFAULT_TOP, narrowed, print_board
 from divbench.cli.options import Format, FormatOption, PluginOption
 from divbench.cli.output import tell
 from divbench.cli.summary import print_summary
@@ -62,6 +62,8 @@ def command(
     memory: Annotated[float | None, typer.Option(metavar="GB", help="Memory for a worker.")] = None,
     top: results.TopOption = DEFAULT_TOP,
     show_all: results.AllOption = False,
+    outside: results.OutsideOption = False,
+    best_settings: results.BestSettingsOption = False,
     per_problem: results.PerProblemOption = False,
     format: FormatOption = Format.table,
 ) -> None:
@@ -107,6 +109,7 @@ def command(
         then = "--rerun starts again" if rerun else "the same command goes on from there"
         tell(f"what finished is stored, and {then}", "interrupted")
         raise typer.Exit(130) from None
+    board = narrowed(board, outside, best_settings)
     if bare and top == DEFAULT_TOP and not (show_all or per_problem):
         print_summary(board, db)
     else:

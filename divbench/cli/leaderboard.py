@@ -6,7 +6,7 @@ import typer
 
 from divbench._support.errors import InputError
 from divbench.cli import results
-from divbench.cli.board import DEFAULT_TOP, print_board, records
+from divbench.cli.board import DEFAULT_TOP, narrowed, print_board, records
 from divbench.cli.options import Format, FormatOption, PluginOption
 from divbench.cli.output import print_rows, print_table, say
 
@@ -19,6 +19,8 @@ def command(
     sizes: results.SizesOption = None,
     dimensions: results.DimensionsOption = None,
     seed: results.SeedFilterOption = None,
+    outside: results.OutsideOption = False,
+    best_settings: results.BestSettingsOption = False,
     head_to_head: Annotated[
         bool, typer.Option("--head-to-head", help="Set two entrants side by side on each dataset.")
     ] = False,
@@ -48,6 +50,7 @@ def command(
         plugins=plugin or (),
         db=db,
     )
+    board = narrowed(board, outside, best_settings)
     if not head_to_head:
         print_board(board, format, None if show_all else top, per_problem, names)
         return

@@ -7,7 +7,7 @@ import typer
 
 from divbench._support.outputs import check_outputs, write_outputs
 from divbench.cli import results
-from divbench.cli.board import tell_notes
+from divbench.cli.board import narrowed, tell_notes
 from divbench.cli.options import PluginOption
 from divbench.cli.output import tell
 
@@ -23,6 +23,8 @@ def command(
     sizes: results.SizesOption = None,
     dimensions: results.DimensionsOption = None,
     seed: results.SeedFilterOption = None,
+    outside: results.OutsideOption = False,
+    best_settings: results.BestSettingsOption = False,
     published: results.PublishedOption = False,
     plugin: PluginOption = None,
     db: results.DbOption = None,
@@ -43,6 +45,7 @@ def command(
         plugins=plugin or (),
         db=db,
     )
+    board = narrowed(board, outside, best_settings)
     tell_notes(board)
     write_outputs({output: board.to_html()}, inputs=plugin or ())
     tell(str(output), "wrote")

@@ -47,6 +47,15 @@ AllOption = Annotated[bool, typer.Option("--all", help="Show every entrant.")]
 PerProblemOption = Annotated[
     bool, typer.Option("--per-problem", help="Rank on each dataset and size apart.")
 ]
+OutsideOption = Annotated[
+    bool, typer.Option("--outside", help="Rank on only the problems from the literature.")
+]
+BestSettingsOption = Annotated[
+    bool,
+    typer.Option(
+        "--best-settings", help="Fold each grid of entrants to its best, chosen afterwards."
+    ),
+]
 
 _WIDEST_RANGE = 1_000_000
 

@@ -27,37 +27,34 @@ _TIED, _INCOMPLETE = "=", "*"
 def print_summary(board: Leaderboard, db: Path | None = None) -> None:
     """Summarise a board of one task. `db` is the results file, if the user named one."""
     from divbench.report import verdict
-    from divbench.report.leaderboard import caveats, rankings, results_of
+    from divbench.report.leaderboard import caveats
 
-    (results,) = results_of(board)
-    task, ranked = results.task, rankings(board)
+    ranked, contests = board.rankings(), board.contests
+    task, problems = ranked[0].task, [each.problems[each.entered] for each in contests]
     tell_notes(board, but=caveats(ranked))
-    podiums = {labels["measure"]: verdict.podium(ranking) for labels, ranking in ranked}
+    podiums = {each.labels["measure"]: verdict.podium(each) for each in ranked}
     everyone = [row for podium in podiums.values() for row in podium.values()]
-    entrants = counted(results.cells["entrant"].nunique(), "entrant")
-    on = (
-        "on" if results.cells.groupby("measure")["dataset"].nunique().nunique() == 1 else "on up to"
-    )
+    entrants = counted(sum(len(each.rows) for each in ranked), "entrant")
+    on = "on" if len(set(map(len, problems))) == 1 else "on up to"
     opening = wrapped(
-        f"{task.description or task.name}: {entrants} {on} {verdict.pooled(task, results.cells)}."
-        f" Beside each name, {verdict.score_sentence(task)}"
+        f"{task.description or task.name}: {entrants} {on}"
+        f" {verdict.pooled(task, max(problems, key=len))}. Beside each name,"
+        f" {verdict.score_sentence(task)}"
     )
     notes = caveats(ranked)
-    for metric in {ranking.fallback for _, ranking in ranked} - {""}:
-        names = ", ".join(labels["measure"] for labels, each in ranked if each.fallback == metric)
+    for metric in {each.scoring.metric for each in ranked} - {""}:
+        names = ", ".join(
+            each.labels["measure"] for each in ranked if each.scoring.metric == metric
+        )
         notes.append(f"For {names}, the score is {metric}.")
     if any(row["rank"] == "1=" for row in everyone):
         notes.append(f"{_TIED} is tied for first: these repeats cannot tell them apart.")
     if any(row["completed"] < row["planned"] for row in everyone):
-        notes.append(f"{_INCOMPLETE} lacks some cells, so it ranks below all that finished.")
-    passed_over = [
-        f"{name} ({ranking.standings[name]})"
-        for _, ranking in ranked
-        for name in verdict.contenders(ranking)
-    ]
+        notes.append(f"{_INCOMPLETE} lacks some cells. {verdict.missing_rule(ranked[0])}")
+    passed_over = [name for each in ranked for name in verdict.contenders(each)]
     if passed_over:
         names = listed(passed_over, _MOST_NAMES)
-        notes.append(f"Ranked low for lacking cells, with its place on the rest: {names}.")
+        notes.append(f"First or second on the problems that it finished: {names}.")
 
     roles = [*verdict.PODIUM, *task.baselines]
     table = _table(podiums, roles, short=False)

@@ -19,7 +19,7 @@ from divbench.contracts.labelled import BayesError, Bound, Labels, Selection, Se
 from divbench.contracts.measures import Measure
 from divbench.contracts.ratios import LogRatio, Ratio, RatioFit
 from divbench.contracts.records import Record, asks_for_context
-from divbench.contracts.tasks import Figure, Problem, Scoring, Suite, Task
+from divbench.contracts.tasks import Figure, Problem, Scoring, Suite, Task, interval_score
 from divbench.data.columns import Column
 from divbench.data.sample import Sample
 
@@ -62,4 +62,5 @@ __all__ = [
     "Truth",
     "TwoSampleTest",
     "asks_for_context",
+    "interval_score",
 ]

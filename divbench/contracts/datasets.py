@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -84,14 +84,13 @@ class Pair(_Sourced):
     mixed: bool = False
     derive_truth: Callable[[Measure], Callable[[], float | Truth] | None] | None = None
 
-    def with_truths(self, measures: Mapping[str, Measure] | Iterable[Measure]) -> Pair:
+    def with_truths(self, measures: Mapping[str, Measure]) -> Pair:
         """The same pair, with every truth that it can derive for `measures`."""
         if self.derive_truth is None:
             return self
         if isinstance(self.truths, _Derived) and self.truths.measures is measures:
             return self
-        named = measures if isinstance(measures, Mapping) else {m.name: m for m in measures}
-        return replace(self, truths=_Derived(self.truths, self.derive_truth, named))
+        return replace(self, truths=_Derived(self.truths, self.derive_truth, measures))
 
     @cached_property
     def _known(self) -> dict[str, Truth]:

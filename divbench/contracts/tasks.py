@@ -18,6 +18,8 @@ from divbench.contracts.records import Record
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_WEIGHT_OF_A_MISS = 2 / 0.05
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -38,7 +40,16 @@ class Scoring:
     size. `combine(means)` reduces the last axis, which runs over those and has NaN for gaps.
 
     The report takes the terms once, from all of a measure's cells, whatever is then chosen.
-    `fallback` ranks a choice of cells none of which is scored, and its `metric` says how.
+    `fallback` ranks a choice of cells none of which is scored; its `metric` says how, and its
+    `score_name` labels axes.
+
+    A cell that an entrant did not finish is scored as a naive answer, which `naive_answer` states.
+    `naive(cells)` gets another entrant's cell on each such draw, and returns them with the metrics
+    of that answer. Without it, and for rows that it drops, the problem's worst cell stands in.
+
+    >>> def guess_zero(cells):
+    ...     return cells.assign(error=cells["truth"].abs())
+    >>> scoring = Scoring.mean_of("error", naive=guess_zero, naive_answer="an estimate of 0")
     """
 
     terms: Callable[[DataFrame], DataFrame]
@@ -46,13 +57,38 @@ class Scoring:
     _: KW_ONLY
     fallback: Scoring | None = None
     metric: str = ""
+    score_name: str = ""
+    naive: Callable[[DataFrame], DataFrame] | None = None
+    naive_answer: str = ""
 
     @classmethod
-    def mean_of(cls, metric: str) -> Scoring:
+    def mean_of(cls, metric: str, **fields: Any) -> Scoring:
         return cls(
             lambda cells: cells.reindex(columns=[metric]),
             lambda means: np.nanmean(means[metric], axis=-1),
+            **fields,
         )
+
+
+def interval_score(
+    lower: Array, upper: Array, truth: Array, least: float, greatest: float
+) -> Array:
+    """Gneiting and Raftery's (2007) score of 95% intervals [l, u] for a truth t; lower is better.
+
+        (u - l) + 40 max(l - t, t - u, 0)
+
+    Each end is first cut to the measure's range. If that has no upper end, all three are put on the
+    scale x / (1 + |x|), on which an open interval has a finite width and the score is still proper.
+
+    >>> interval_score(np.array([0.1, 0.3]), np.array([np.inf, 0.4]), np.array([0.2, 0.2]), 0, 1)
+    array([0.9, 4.1])
+    """
+    ends = np.clip([lower, upper, truth], least, greatest)
+    if not np.isfinite(greatest - least):
+        ends = np.sign(ends) * (1 - 1 / (1 + np.abs(ends)))
+    lower, upper, truth = ends
+    miss = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
+    return np.asarray(upper - lower + _WEIGHT_OF_A_MISS * miss)
 
 
 @dataclass(frozen=True)
@@ -101,17 +137,17 @@ class Task(Record):
 
     The score is the mean of `metric`, unless `scoring` is given and `metric` merely names it.
     `details(cells)` gives further leaderboard columns, indexed by entrant, for the finished cells
-    of one measure, and `legend` explains them. `estimators` to `parameters` are the defaults of
-    a plan, and `fit_sizes(dataset, sizes)` gives the sizes to run on one dataset. With
-    `takes_mixed`, a mixed `Table` arrives with its categories and gaps.
+    of one measure, whose range is in the columns `least` and `greatest`; the terminal shows the
+    first few. `estimators` to `parameters` are the defaults of a plan, and
+    `fit_sizes(dataset, sizes)` gives the sizes to run on one dataset. With `takes_mixed`, a mixed
+    `Table` arrives with its categories and missing values.
 
     The rest is for the report. `purpose` tells a newcomer what is measured and why. `score_name`
     and `size_name` label axes. `glossary` explains each column of `details` (a key may be a glob)
-    and each leaderboard that is no registered measure, and may add a note on the "score". The
-    terminal leaves out a column that is in `glossary` but not in `legend`. `baselines` maps a
-    label, such as "best classical test", to globs of entrants; summaries set the best of those
-    beside the winner.
-    Entrants that match a glob of `references` are scored and drawn, but come last, unranked.
+    and each leaderboard that is no registered measure, and may add a note on the "score".
+    `baselines` maps a label, such as "best classical test", to globs of entrants; summaries set the
+    best of those beside the winner. Entrants that match a glob of `references` are scored and
+    drawn, but come last, unranked.
     """
 
     kinds: tuple[type[Entrant], ...]
@@ -122,7 +158,6 @@ class Task(Record):
     higher_is_better: bool = False
     scoring: Scoring | None = None
     details: Callable[[DataFrame], DataFrame] | None = None
-    legend: str = ""
     estimators: tuple[str, ...] = ("*",)
     datasets: tuple[str, ...] = ("*",)
     sizes: tuple[int, ...] = (0,)

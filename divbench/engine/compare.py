@@ -24,7 +24,8 @@ from divbench.engine.provenance import describe_run
 from divbench.engine.published import Published
 from divbench.engine.suites import find_suite, whole_number
 from divbench.engine.versions import Recheck
-from divbench.report.leaderboard import Leaderboard, TaskResults
+from divbench.report.leaderboard import Leaderboard
+from divbench.report.results import TaskResults
 from divbench.report.text import printable
 from divbench.store.database import Database, DatabasePath
 from divbench.store.reading import read_cells
@@ -111,7 +112,7 @@ def compare(
     failed = int(cells["status"].isin(FAILURES).sum())
     results = TaskResults(plan.task, rivals.beside(cells, plan) if rivals else cells)
     return Leaderboard(
-        [results], skipped=plan.skipped, notes=verdict.notes, failed=failed, catalog=catalog
+        [results], skipped=plan.skipped, remarks=verdict.notes, failed=failed, catalog=catalog
     )
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PLAIN = (str, bytes, int, float, complex, range, slice, np.generic, PurePath, type(None))
-_UNKEYED_FIELDS = ("description", "parts", "aliases", "weaknesses", "legend")
+_UNKEYED_FIELDS = ("description", "parts", "aliases", "weaknesses", "glossary", "literature")
 _DEEPEST = 100
 
 

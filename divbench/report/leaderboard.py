@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import html
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from divbench._support.errors import InputError, unknown_name
+from divbench._support.wording import listed
 from divbench.catalog.registry import Catalog, load_catalog
+from divbench.report.bootstrap import gaps, intervals
 from divbench.report.ranking import Contest, Ranking
-from divbench.report.results import DRAW, missing_cells
-from divbench.report.results import TaskResults as TaskResults
+from divbench.report.results import DRAW, TaskResults, outside_datasets
 from divbench.report.verdict import podium
-from divbench.store.records import Status
 
-Labels = Mapping[str, Any]
 _PLACE = ["task", "measure"]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Leaderboard:
     """Entrants ranked within each task and measure.
 
@@ -28,27 +30,58 @@ class Leaderboard:
     `failed` counts its own cells that ended in an error, a time-out or a crash.
     """
 
-    def __init__(
-        self,
-        results: Sequence[TaskResults],
-        *,
-        skipped: Sequence[str] = (),
-        notes: Sequence[str] = (),
-        failed: int = 0,
-        catalog: Catalog | None = None,
-        runs: pd.DataFrame | None = None,
-    ) -> None:
-        self._results, self._notes = tuple(results), tuple(notes)
-        self._catalog, self._runs = catalog, runs
-        self.skipped, self.failed = tuple(skipped), failed
+    results: Sequence[TaskResults]
+    catalog: Catalog = field(default_factory=load_catalog)
+    skipped: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+    failed: int = 0
+    runs: pd.DataFrame | None = None
+    datasets: frozenset[str] | None = None
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._notes, *caveats(self._rankings))
+        return (*self.remarks, *caveats(self.rankings()))
+
+    def outside(self) -> Leaderboard:
+        """The same, on only those problems that come from the literature."""
+        remark = "only the problems from the literature are ranked"
+        board = replace(self, datasets=outside_datasets(self.catalog))
+        if not board.contests:
+            raise InputError("none of these problems comes from the literature")
+        return replace(board, remarks=(*self.remarks, remark))
+
+    def best_settings(self) -> Leaderboard:
+        """With each grid of entrants, such as `kl-mine[k=3]` and `kl-mine[k=5]`, cut to its best.
+
+        The best is chosen on these same results, which flatters it, and `notes` says so.
+        """
+        worse: set[tuple[str, str, str]] = set()
+        kept = {}
+        for ranking in self.rankings():
+            task, measure = (ranking.labels[key] for key in _PLACE)
+            grids: dict[str, list[str]] = {}
+            for name in ranking.columns["entrant"]:
+                if name.endswith("]"):
+                    grids.setdefault(name.partition("[")[0], []).append(name)
+            for best, *others in grids.values():
+                worse |= {(task, measure, name) for name in others}
+                kept |= {f"{best} of {1 + len(others)}": None} if others else {}
+        if not kept:
+            return self
+        results = [
+            replace(each, cells=each.cells[~keys.isin(worse)])
+            for each in self.results
+            for keys in [pd.MultiIndex.from_frame(each.cells[[*_PLACE, "entrant"]])]
+        ]
+        remark = (
+            "each grid shows only its best setting, which was chosen afterwards on these same"
+            f" results and so looks better than it is: {listed(kept)}"
+        )
+        return replace(self, results=results, remarks=(*self.remarks, remark))
 
     def to_frame(self, *, per_problem: bool = False) -> pd.DataFrame:
         """A row per entrant and measure; with `per_problem`, for each dataset and size apart."""
-        return frame_of(rankings(self, per_problem))
+        return frame_of(self.rankings(per_problem))
 
     def summary(self) -> pd.DataFrame:
         """For each measure, a row for the winner, the runner-up and the best of each baseline.
@@ -57,8 +90,8 @@ class Leaderboard:
         """
         columns = [*_PLACE, "role", "entrant", "rank", "score", "completed", "planned"]
         rows = [
-            {**row, **labels, "role": role}
-            for labels, ranking in self._rankings
+            {**row, **ranking.labels, "role": role}
+            for ranking in self.rankings()
             for role, row in podium(ranking).items()
         ]
         return pd.DataFrame(rows, columns=columns)
@@ -67,87 +100,76 @@ class Leaderboard:
         """The report: one page that works offline, with tables, figures and explanations."""
         from divbench.report.html.leaderboard_page import leaderboard_page
 
-        notes = [*(f"left out {each}" for each in self.skipped), *self._notes]
-        return leaderboard_page(self._results, self._catalog or load_catalog(), self._runs, notes)
-
-    def failures(self) -> pd.DataFrame:
-        """How many cells of each entrant gave no value, by status and reason."""
-        keys = [*_PLACE, "entrant", "status", "reason"]
-        cells = pd.concat(
-            each.cells.loc[each.cells["status"] != Status.ok.value, keys] for each in self._results
-        )
-        return cells.groupby(keys).size().reset_index(name="cells")
+        notes = [*(f"left out {each}" for each in self.skipped), *self.remarks]
+        return leaderboard_page(self.contests, self.catalog, self.runs, notes)
 
     def missing(self) -> pd.DataFrame:
-        """As `failures`, for each dataset and size, and with the cells that were never run."""
-        tables = (
-            _labelled(missing_cells(cells), {"task": each.task.name, "measure": measure})
-            for each in self._results
-            for measure, cells in each.measures()
-        )
-        return pd.concat(tables, ignore_index=True)
+        """How many cells of each entrant have no value, by status, reason, dataset and size.
+
+        A cell is "not run" where another entrant has that draw and this one has no outcome.
+        """
+        tables = {(each.task.name, each.measure): each.missing() for each in self.contests}
+        return pd.concat(tables, names=_PLACE).reset_index(_PLACE).reset_index(drop=True)
 
     def head_to_head(self, first: str, second: str) -> pd.DataFrame:
         """Two entrants' scores on the cells that both finished: on each dataset, then on all.
 
         `lead_low` to `lead_high` is the 95% interval of how much better the first scores.
         """
-        known = {name for each in self._results for name in each.cells["entrant"].unique()}
+        known = {name for each in self.contests for name in each.entrants}
         for name in {first, second} - known:
             raise unknown_name("entrant", name, known)
-        rows = []
-        boards = ((each.task, *board) for each in self._results for board in each.measures())
-        for task, measure, cells in boards:
-            cells = cells[cells["entrant"].isin([first, second]) & (cells["status"] == "ok")]
-            both = cells[cells.groupby(DRAW)["entrant"].transform("size") == 2]
-            for row in _duels(Contest(task, both), first, second) if len(both) else ():
-                rows.append({"task": task.name, "measure": measure, **row})
+        rows: list[dict[str, Any]] = []
+        for contest in self.contests:
+            cells = contest.finished_cells(contest.entered)
+            cells = cells[cells["entrant"].isin([first, second])]
+            if len(both := cells[cells.groupby(DRAW)["entrant"].transform("size") == 2]):
+                rows += _duels(Contest(replace(contest.task, references=()), both), first, second)
         if not rows:
             raise InputError(f"{first} and {second} have no finished cell of a measure in common")
         return pd.DataFrame(rows).dropna(subset=["first", "second"]).reset_index(drop=True)
 
-    def _contests(self) -> Iterator[tuple[Labels, Contest]]:
-        for each in self._results:
-            for measure, cells in each.measures():
-                yield {"task": each.task.name, "measure": measure}, Contest(each.task, cells)
+    @cached_property
+    def contests(self) -> list[Contest]:
+        contests = []
+        for each in self.results:
+            for name, cells in each.measures():
+                measure = self.catalog.measures.get(name)
+                limits = measure.range if measure else (-np.inf, np.inf)
+                contests.append(Contest(each.task, cells, limits, self.datasets))
+        return [each for each in contests if each.entered.any()]
+
+    def rankings(self, per_problem: bool = False) -> list[Ranking]:
+        if not per_problem:
+            return self._rankings
+        return [
+            each.rank(each.problems.index.isin(part.index), dataset=dataset, size=size)
+            for each in self.contests
+            for (dataset, size), part in each.problems[each.entered].groupby(["dataset", "size"])
+        ]
 
     @cached_property
-    def _rankings(self) -> list[tuple[Labels, Ranking]]:
-        return [(labels, contest.rank()) for labels, contest in self._contests()]
+    def _rankings(self) -> list[Ranking]:
+        return [each.rank(each.entered) for each in self.contests]
 
     def __repr__(self) -> str:
-        return repr(self.to_frame()[[*_PLACE, "rank", "entrant", "score", "completed", "planned"]])
+        table = self.to_frame()[[*_PLACE, "rank", "entrant", "score", "completed", "planned"]]
+        return "\n".join([repr(table), *(f"note: {each}" for each in self.remarks)])
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(index=False, max_rows=60)
+        notes = "".join(f"<p>Note: {html.escape(each)}</p>" for each in self.remarks)
+        return self.to_frame().to_html(index=False, max_rows=60) + notes
 
 
-def results_of(board: Leaderboard) -> Sequence[TaskResults]:
-    return board._results
+def frame_of(rankings: Sequence[Ranking]) -> pd.DataFrame:
+    return pd.concat([each.to_frame() for each in rankings], ignore_index=True)
 
 
-def rankings(board: Leaderboard, per_problem: bool = False) -> list[tuple[Labels, Ranking]]:
-    """Each ranking with its task and measure, and with `per_problem` its dataset and size."""
-    if not per_problem:
-        return board._rankings
-    return [
-        ({**labels, "dataset": dataset, "size": size}, contest.rank(chosen))
-        for labels, contest in board._contests()
-        for (dataset, size), part in contest.problems.groupby(["dataset", "size"])
-        for chosen in [contest.problems.index.isin(part.index)]
-    ]
-
-
-def frame_of(ranked: Sequence[tuple[Labels, Ranking]]) -> pd.DataFrame:
-    tables = (_labelled(each.to_frame(), labels) for labels, each in ranked)
-    return pd.concat(tables, ignore_index=True)
-
-
-def caveats(ranked: Sequence[tuple[Labels, Ranking]]) -> list[str]:
+def caveats(rankings: Sequence[Ranking]) -> list[str]:
     """Each caveat once, with the measures that it concerns unless that is all of them."""
     measures: dict[tuple[str, str], dict[str, None]] = {}
-    for labels, ranking in ranked:
-        measures.setdefault((labels["task"], ranking.caveat), {})[labels["measure"]] = None
+    for each in rankings:
+        measures.setdefault((each.task.name, each.caveat), {})[each.labels["measure"]] = None
     return [
         caveat if len(measures) == 1 else f"{task} ({', '.join(names)}): {caveat}"
         for (task, caveat), names in measures.items()
@@ -156,18 +178,17 @@ def caveats(ranked: Sequence[tuple[Labels, Ranking]]) -> list[str]:
 
 
 def _duels(contest: Contest, first: str, second: str) -> Iterator[dict[str, Any]]:
-    pair = contest.entrants.get_indexer(pd.Index([first, second]))
     datasets = contest.problems["dataset"].to_numpy()
     choices = [(name, datasets == name) for name in np.unique(datasets)]
-    for dataset, problems in [*choices, ("all", np.ones(len(datasets), dtype=bool))]:
-        scores = contest.scores(problems, pair)
-        low, high, better = np.nan, np.nan, "tied"
-        if scores.evidence:
-            low, high = scores.lead(0, 1)
-            better = first if scores.beats(0, 1) else second if scores.beats(1, 0) else better
-        values = {"first": scores.values[0], "second": scores.values[1]}
-        yield {"dataset": dataset, **values, "lead_low": low, "lead_high": high, "better": better}
-
-
-def _labelled(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    return pd.concat([pd.DataFrame(dict(labels), index=table.index), table], axis=1)
+    for dataset, problems in [*choices, ("all", contest.entered)]:
+        ranking = contest.rank(problems, dataset=dataset)
+        ahead, _ = ranking.rows
+        order = [0, 1] if ahead["entrant"] == first else [1, 0]
+        low, high = intervals(gaps(*ranking.losses[order])) if ranking.evidence else (np.nan,) * 2
+        yield {
+            **ranking.labels,
+            **dict(zip(["first", "second"], ranking.columns["score"][order], strict=True)),
+            "lead_low": low,
+            "lead_high": high,
+            "better": ahead["entrant"] if ranking.evidence and ahead["rank"] == "1" else "tied",
+        }

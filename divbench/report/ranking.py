@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -13,56 +12,49 @@ import numpy as np
 import pandas as pd
 
 from divbench.contracts import Array, Indices, Mask, Scoring, Task
-from divbench.report.bootstrap import Bootstrap, Layout, Scores, intervals
-from divbench.report.results import NOT_RUN, status_words
+from divbench.report.bootstrap import Bootstrap, gaps, intervals
+from divbench.report.results import DRAW, NOT_RUN, PROBLEM, status_words
 from divbench.store.records import Status
 
 # Entrants rank by tier, and then by score.
-_COMPLETE, _INCOMPLETE, _REFERENCE, _UNSCORED, _EMPTY = range(5)
-
-
-@dataclass(frozen=True)
-class Standing:
-    """An entrant's place by score on the cells that it finished, among all that finished those.
-
-    `leader_score` is the first entrant's score on them, or NaN if it is not among those.
-    """
-
-    place: int
-    among: int
-    leader_score: float
-
-    def __str__(self) -> str:
-        return f"{self.place} of {self.among}"
+_RANKED, _REFERENCE, _UNSCORED = range(3)
+# By a sign test, to win on every one of fewer datasets could be luck: 1 / 2^5 is over 2.5%.
+_FEWEST_DATASETS_FOR_ONE_REPEAT = 6
+_ADVISED_REPEATS = 5
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """`columns` run over the entrants, best first, and `details` names the task's own.
+    """One table of a leaderboard. `labels` name its task and measure, and perhaps its problem.
 
-    `lacks` says why an entrant lacks cells, and `standings` has those of them with a score.
-    `fallback` is the metric that stands in for the task's, if one does. `evidence` and `caveat`
-    are those of `Scores`.
+    `columns` run over the entrants, best first, as do the rows of `losses`: the resampled scores,
+    with lower for better. `details` names the task's own columns. `lacks` says why an entrant
+    lacks cells, and `places` gives its place, and among how many, on the problems that it finished.
+    It is `undecided` if the first is level with an entrant that finished none of its cells.
+    Without `evidence` no difference can be trusted, and `caveat` says where the resamples are weak.
     """
 
     task: Task
+    labels: Mapping[str, Any]
+    scoring: Scoring
     columns: Mapping[str, np.ndarray[Any, Any]]
+    losses: Array
     details: tuple[str, ...]
     lacks: Mapping[str, str]
-    standings: Mapping[str, Standing]
-    fallback: str
+    places: Mapping[str, tuple[int, int]]
+    undecided: bool
     evidence: bool
     caveat: str
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.columns)
+        return pd.DataFrame({**self.labels, **self.columns})
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """With each rank as people read it: "3=" for a tie, and nothing if it has none."""
         ranks, scores = self.columns["rank"], self.columns["score"]
         marks = np.where(np.bincount(ranks)[ranks] > 1, "=", "")
-        unranked = np.isnan(scores) | _are_references(self.task, self.columns["entrant"])
+        unranked = np.isnan(scores) | matching(self.columns["entrant"], self.task.references)
         places = np.where(unranked, "", np.char.add(ranks.astype(str), marks))
         values = zip(*(column.tolist() for column in self.columns.values()), strict=True)
         return [
@@ -70,147 +62,210 @@ class Ranking:
             for row, place in zip(values, places.tolist(), strict=True)
         ]
 
-    def ratios(self) -> Array:
-        """Each score over the first entrant's on the same cells, where both are positive."""
-        scores: Array = self.columns["score"]
-        standings = map(self.standings.get, self.columns["entrant"])
-        best = np.array([each.leader_score if each else scores[0] for each in standings])
-        with np.errstate(all="ignore"):
-            return np.where((scores > 0) & (best > 0), scores / best, np.nan)
-
 
 class Contest:
-    """The cells of one measure, ready to be ranked on any choice of its `problems`."""
+    """The cells of one measure, ready to be ranked on any choice of its `problems`.
 
-    def __init__(self, task: Task, cells: pd.DataFrame) -> None:
-        self._task, self._layout = task, Layout(cells)
-        self._machine = pd.factorize(cells["machine"], sort=True)[0]
-        self._status, self._statuses = pd.factorize(cells["status"], sort=True)
-        self._seconds = cells["seconds"].to_numpy(float)
-        self.problems, self.entrants = self._layout.problems, self._layout.entrants
-        self._bootstraps = []
-        scoring: Scoring | None = task.scoring or Scoring.mean_of(task.metric)
-        while scoring:
-            sign = -1 if task.higher_is_better else 1
-            self._bootstraps.append(Bootstrap(self._layout, scoring, sign))
-            scoring = scoring.fallback
+    `limits` is the measure's range. With `datasets`, only their problems are `entered`; the others
+    still count where a task looks at all cells at once, as for a test's false alarms.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        cells: pd.DataFrame,
+        limits: tuple[float, float] = (-np.inf, np.inf),
+        datasets: Collection[str] | None = None,
+    ) -> None:
+        self.task, self.measure, self._limits = task, str(cells["measure"].iloc[0]), limits
+        self._sign = -1 if task.higher_is_better else 1
+        entrant, self.entrants = pd.factorize(cells["entrant"], sort=True)
+        draw = cells.groupby(DRAW).ngroup().to_numpy()
+        draws = cells.iloc[np.unique(draw, return_index=True)[1]]
+        self.seeds: list[str] = draws["seed"].unique().tolist()
+        by_problem = draws.groupby(PROBLEM)
+        self.problems = by_problem["dimension"].first().reset_index()
+        names = self.problems["dataset"]
+        self.entered: Mask = names.isin(names if datasets is None else datasets).to_numpy()
+        self._problem_of_draw = by_problem.ngroup().to_numpy()
+
+        # A cell for every entrant on every draw: those that have no outcome were not run.
+        shape = (len(self.entrants), len(draws))
+        grid = cells.set_axis(entrant * shape[1] + draw).reindex(range(shape[0] * shape[1]))
+        every = {key: np.tile(draws[key].to_numpy(), shape[0]) for key in DRAW}
+        grid = grid.assign(entrant=self.entrants.repeat(shape[1]), **every)
+        self._cells = grid.fillna({"status": NOT_RUN, "reason": "", "machine": ""})
+        status, self._statuses = pd.factorize(self._cells["status"], sort=True)
+        self._status = status.reshape(shape)
+        self._finished: Mask = (self._statuses == Status.ok.value)[self._status]
+        self._run: Mask = (self._statuses != NOT_RUN)[self._status]
+        self._machine = pd.factorize(self._cells["machine"], sort=True)[0].reshape(shape)
+        self._seconds = self._cells["seconds"].to_numpy(float).reshape(shape)
+
+    def finished_cells(self, problems: Mask) -> pd.DataFrame:
+        return self._cells[(self._finished & problems[self._problem_of_draw]).ravel()]
+
+    def missing(self) -> pd.DataFrame:
+        """How many cells have no value, by entrant, status, reason, dataset and size."""
+        draws = self.entered[self._problem_of_draw]
+        present = (self._run & draws).any(axis=1, keepdims=True)
+        cells = self._cells[(~self._finished & draws & present).ravel()]
+        keys = ["entrant", "status", "reason", "dataset", "size"]
+        return cells.groupby(keys).size().reset_index(name="cells")
 
     def scored(self, problems: Mask) -> Mask:
         """Those of `problems` that count towards their score."""
         return problems & (self._bootstrap_for(problems).repeats > 0)
 
-    def scores(self, problems: Mask, entrants: Indices) -> Scores:
-        return self._bootstrap_for(problems).scores(problems, entrants)
+    def rank(self, problems: Mask, **labels: Any) -> Ranking:
+        """By score, in which a missing cell counts as the `Scoring` says.
 
-    def rank(self, problems: Mask | None = None) -> Ranking:
-        """Those that finished every cell come before the others.
-
-        An entrant shares the rank of the head of its group unless that one scores better in
-        97.5% of the resamples. `rank_low` to `rank_high` is the 95% range of its position.
+        An entrant shares the rank of the head of its group unless that one scores better in 97.5%
+        of the resamples, and the two finished some cell in common. `rank_low` to `rank_high` is
+        the 95% range of its position, widened to hold its rank.
         """
-        layout = self._layout
-        problems = np.ones(len(self.problems), dtype=bool) if problems is None else problems
-        cells, draws = problems[layout.problem] & layout.ok, problems[layout.problem_of_draw]
-        entrants = np.unique(layout.entrant[problems[layout.problem]])
-        names = self.entrants[entrants]
-        bootstrap = self._bootstrap_for(problems)
-        scores = bootstrap.scores(problems, entrants)
-        finished = layout.finished[entrants] & draws
-        completed, planned = finished.sum(axis=1), draws.sum()
-        references = _are_references(self._task, names)
-        tier = np.select(
-            [completed == 0, np.isnan(scores.values), references, completed < planned],
-            [_EMPTY, _UNSCORED, _REFERENCE, _INCOMPLETE],
-            _COMPLETE,
-        )
-        order = np.lexsort((scores.sign * scores.values, tier))
+        draws = problems[self._problem_of_draw]
+        entrants = np.flatnonzero(self._run[:, draws].any(axis=1))
+        names, finished = self.entrants[entrants], self._finished[entrants] & draws
+        bootstrap, scored = self._bootstrap_for(problems), self.scored(problems)
+        counted = finished & scored[self._problem_of_draw]
+        scores = bootstrap.scores(scored, entrants)
+        scores[~counted.any(axis=1)] = np.nan
+        losses = self._sign * scores
+        unranked = [np.isnan(scores[:, 0]), matching(names, self.task.references)]
+        tier = np.select(unranked, [_UNSCORED, _REFERENCE], _RANKED)
+        order = np.lexsort((losses[:, 0], tier))
+        ranks = _ranks(losses, counted, tier, order)
+        level = (ranks == 1) & (tier == _RANKED)
 
-        ranges = np.vstack([intervals(_positions(scores, tier)), intervals(scores.resampled)])
-        ranges = ranges if scores.evidence else np.full_like(ranges, np.nan)
+        evidence, caveat = _trust(bootstrap.repeats[scored], self.problems["dataset"][scored])
+        ranges = {}
+        for name, own, resampled in (
+            ("rank", ranks, _positions(losses[:, 1:], tier)),
+            ("score", scores[:, 0], scores[:, 1:]),
+        ):
+            low, high = intervals(resampled) if evidence else np.full((2, len(own)), np.nan)
+            ranges |= {f"{name}_low": np.minimum(low, own), f"{name}_high": np.maximum(high, own)}
+        completed, planned = finished.sum(axis=1), draws.sum()
         columns = {
             "entrant": names.to_numpy(),
-            "rank": _ranks(scores, tier, order),
-            "score": scores.values,
+            "rank": ranks,
+            "score": scores[:, 0],
             "completed": completed,
             "planned": np.full(len(names), planned),
-            **dict(zip(["rank_low", "rank_high", "score_low", "score_high"], ranges, strict=True)),
-            "seconds": self._mean_seconds(cells)[entrants],
+            **ranges,
+            "seconds": self._mean_seconds(self._finished & draws)[entrants],
         }
-        details = {}
-        if self._task.details and cells.any():
-            frame = self._task.details(layout.cells[cells]).reindex(names)
-            details = {str(k): column.to_numpy() for k, column in frame.items() if k not in columns}
-        standings = {
-            names[own]: _standing(bootstrap, own, order[0], entrants, finished)
-            for own in np.flatnonzero(tier == _INCOMPLETE).tolist()
-        }
+        details = {k: v for k, v in self._details(problems, names).items() if k not in columns}
+        ranked = entrants[tier == _RANKED]
         return Ranking(
-            self._task,
+            self.task,
+            {"task": self.task.name, "measure": self.measure, **labels},
+            bootstrap.scoring,
             {name: column[order] for name, column in (columns | details).items()},
+            losses[order, 1:],
             tuple(details),
-            self._lacks(problems, entrants[completed < planned], int(planned)),
-            standings,
-            "" if bootstrap is self._bootstraps[0] else bootstrap.scoring.metric,
-            scores.evidence,
-            scores.caveat,
+            {self.entrants[e]: self._lacks(e, draws) for e in entrants[completed < planned]},
+            self._places(bootstrap, scored, ranked),
+            not (counted[level] & counted[order[0]]).any(axis=1).all(),
+            evidence,
+            caveat,
         )
 
-    def _lacks(self, problems: Mask, entrants: Indices, planned: int) -> dict[str, str]:
-        """The commonest cause first."""
-        layout, chosen = self._layout, problems[self._layout.problem]
-        counts = np.zeros((len(self.entrants), len(self._statuses)), dtype=int)
-        np.add.at(counts, (layout.entrant[chosen], self._status[chosen]), 1)
-        lacks = {}
-        for entrant in entrants:
-            causes = Counter(dict(zip(self._statuses, counts[entrant], strict=True)))
-            causes[NOT_RUN] = planned - causes.total()
-            del causes[Status.ok.value]
-            words = (status_words(status) for status, count in causes.most_common() if count)
-            lacks[self.entrants[entrant]] = ", ".join(words)
-        return lacks
+    @cached_property
+    def _bootstraps(self) -> list[Bootstrap]:
+        """For the task's scoring, and then for each fallback."""
+        layout = (self._cells, self._finished, self.problems, self._problem_of_draw)
+        scorings = [self.task.scoring or Scoring.mean_of(self.task.metric)]
+        while fallback := scorings[-1].fallback:
+            scorings.append(fallback)
+        return [Bootstrap(scoring, self._sign, *layout) for scoring in scorings]
 
     def _bootstrap_for(self, problems: Mask) -> Bootstrap:
         able = (each for each in self._bootstraps if each.repeats[problems].any())
         return next(able, self._bootstraps[0])
 
+    def _details(self, problems: Mask, names: pd.Index[str]) -> dict[str, Any]:
+        if not self.task.details or (cells := self.finished_cells(problems)).empty:
+            return {}
+        frame = self.task.details(cells.assign(least=self._limits[0], greatest=self._limits[1]))
+        return {str(name): column.to_numpy() for name, column in frame.reindex(names).items()}
+
+    def _lacks(self, entrant: int, draws: Mask) -> str:
+        """The commonest cause first."""
+        counts = np.bincount(self._status[entrant, draws & ~self._finished[entrant]])
+        causes = [k for k in np.argsort(-counts, kind="stable") if counts[k]]
+        return ", ".join(status_words(self._statuses[k]) for k in causes)
+
+    def _places(
+        self, bootstrap: Bootstrap, scored: Mask, ranked: Indices
+    ) -> dict[str, tuple[int, int]]:
+        places = {}
+        lacking = ~self._finished[ranked] & scored[self._problem_of_draw]
+        for own in np.flatnonzero(lacking.any(axis=1)):
+            whole = scored.copy()
+            whole[self._problem_of_draw[lacking[own]]] = False
+            if whole.any():
+                losses = self._sign * bootstrap.observed(whole, ranked)
+                place = 1 + int((gaps(losses, losses[own]) > 0).sum())
+                places[self.entrants[ranked[own]]] = (place, len(ranked))
+        return places
+
     def _mean_seconds(self, cells: Mask) -> Array:
         """From the kind of machine that ran most of these cells."""
         commonest = np.bincount(self._machine[cells], minlength=1).argmax()
         timed = cells & (self._machine == commonest) & ~np.isnan(self._seconds)
-        entrant, count = self._layout.entrant[timed], len(self.entrants)
-        totals = np.bincount(entrant, self._seconds[timed], count)
         with np.errstate(invalid="ignore"):
-            return np.asarray(totals / np.bincount(entrant, minlength=count))
+            return np.asarray(self._seconds.sum(axis=1, where=timed) / timed.sum(axis=1))
 
 
-def _are_references(task: Task, names: Iterable[str]) -> Mask:
-    found = [any(fnmatchcase(name, glob) for glob in task.references) for name in names]
+def matching(names: Iterable[str], globs: Collection[str]) -> Mask:
+    """Which of the names equal or match one of the globs."""
+    found = [any(name == glob or fnmatchcase(name, glob) for glob in globs) for name in names]
     return np.array(found, dtype=np.bool_)
 
 
-def _standing(
-    bootstrap: Bootstrap, own: int, leader: int, entrants: Indices, finished: Mask
-) -> Standing:
-    rivals = finished[:, finished[own]].all(axis=1)
-    scores = np.full(len(entrants), np.nan)
-    scores[rivals] = bootstrap.scores_on(finished[own], entrants[rivals])
-    ahead = bootstrap.sign * scores < bootstrap.sign * scores[own]
-    return Standing(1 + int(ahead.sum()), int(rivals.sum()), float(scores[leader]))
+def _ranks(losses: Array, finished: Mask, tier: Indices, order: Indices) -> Indices:
+    def beats(first: int, second: int) -> bool:
+        lead = gaps(losses[first], losses[second])
+        comparable = (finished[first] & finished[second]).any()
+        return bool(comparable and lead[0] > 0 and not intervals(lead[1:])[0] <= 0)
 
-
-def _ranks(scores: Scores, tier: Indices, order: Indices) -> Indices:
     ranks, head = np.ones(len(order), dtype=np.intp), order[0]
     for position, entrant in enumerate(order, start=1):
-        if tier[entrant] != tier[head] or scores.beats(head, entrant):
+        if tier[entrant] != tier[head] or beats(head, entrant):
             head, ranks[entrant] = entrant, position
         ranks[entrant] = ranks[head]
     return ranks
 
 
-def _positions(scores: Scores, tier: Indices) -> Array:
-    """Each entrant's position in each resample."""
-    positions = np.empty_like(scores.resampled)
-    for each in np.unique(tier):
-        losses = pd.DataFrame(scores.sign * scores.resampled[tier == each])
-        positions[tier == each] = losses.rank(method="min").to_numpy() + (tier < each).sum()
-    return positions
+def _positions(losses: Array, tier: Indices) -> Array:
+    """Each entrant's position in each resample; those that are level share the better one."""
+    positions = np.full_like(losses, np.nan)
+    for each in np.unique(tier[tier != _UNSCORED]):
+        order = np.argsort(losses[tier == each], axis=0)
+        ordered = np.take_along_axis(losses[tier == each], order, axis=0)
+        behind = gaps(np.vstack([ordered[:1], ordered[:-1]]), ordered) > 0
+        ahead = np.maximum.accumulate(behind * np.arange(len(order))[:, None], axis=0)
+        positions[tier == each] = np.take_along_axis(ahead, order.argsort(axis=0), axis=0)
+        positions[tier == each] += 1 + (tier < each).sum()
+    return np.where(np.isnan(losses), np.nan, positions)
+
+
+def _trust(repeats: Indices, datasets: pd.Series[str]) -> tuple[bool, str]:
+    """Whether problems with these repeats can tell entrants apart, and the caveat to give."""
+    if not len(repeats):
+        return False, ""
+    if repeats.min() > 1:
+        rough = f"With only {repeats.sum()} repeats in all, the ties and ranges are rough."
+        return True, rough if repeats.sum() < _ADVISED_REPEATS else ""
+    once = f"With one repeat{' of some problems' if repeats.max() > 1 else ' of each problem'},"
+    if datasets.nunique() >= _FEWEST_DATASETS_FOR_ONE_REPEAT:
+        return True, (
+            f"{once} nothing can be told apart on one of them alone; the ties and ranges come"
+            " from resampling the problems."
+        )
+    return False, (
+        f"{once} nothing can be told apart, and the order may be luck:"
+        f" run {_ADVISED_REPEATS} or more."
+    )

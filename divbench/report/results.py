@@ -1,4 +1,4 @@
-"""One task's cells, and those among them that have no value."""
+"""One task's cells."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from divbench.catalog.registry import Catalog
 from divbench.contracts import Task
 from divbench.store.records import Status
 
@@ -14,7 +15,6 @@ PROBLEM = ["dataset", "parameters", "size"]
 # Every entrant sees the same samples in one draw.
 DRAW = [*PROBLEM, "seed", "repeat"]
 NOT_RUN = "not run"
-_PLAIN_STATUS = {Status.timeout.value: "too slow"}
 
 
 @dataclass(frozen=True)
@@ -29,21 +29,10 @@ class TaskResults:
             yield str(measure), cells.reset_index(drop=True)
 
 
+def outside_datasets(catalog: Catalog) -> frozenset[str]:
+    return frozenset(name for name, dataset in catalog.datasets.items() if dataset.literature)
+
+
 def status_words(status: str) -> str:
     """A cell's status as people read it; data keeps the stored word."""
-    return _PLAIN_STATUS.get(status, status)
-
-
-def missing_cells(cells: pd.DataFrame) -> pd.DataFrame:
-    """How many of one measure's cells have no value, by entrant, status, reason, dataset and size.
-
-    A cell is "not run" where another entrant has that draw and this one has no outcome.
-    """
-    outcomes = cells[["entrant", *DRAW, "status", "reason"]]
-    draws, counts = cells[DRAW].drop_duplicates(), cells.groupby("entrant").size()
-    if (counts < len(draws)).any():
-        planned = counts.index.to_frame(index=False).merge(draws, how="cross")
-        outcomes = planned.merge(outcomes, how="left").fillna({"status": NOT_RUN, "reason": ""})
-    missing = outcomes[outcomes["status"] != Status.ok.value]
-    keys = ["entrant", "status", "reason", "dataset", "size"]
-    return missing.groupby(keys).size().reset_index(name="cells")
+    return "too slow" if status == Status.timeout else status

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from itertools import compress
 
 import pandas as pd
 
 from divbench._support.errors import InputError, unknown_name
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Task
-from divbench.report.leaderboard import Leaderboard, TaskResults
+from divbench.report.leaderboard import Leaderboard
+from divbench.report.ranking import matching
+from divbench.report.results import TaskResults
 from divbench.store.database import Database, DatabasePath, published_path
 from divbench.store.reading import read_cells, read_runs, read_series
 from divbench.store.records import CELL_COLUMNS
@@ -113,8 +115,7 @@ def leaderboard(
     filters = Filters(task, estimators, measures, datasets, sizes, dimensions, seed)
     database, catalog = open_results(db, published), load_catalog(plugins)
     results, skipped, notes = _read_results(database, filters, catalog.tasks)
-    runs = read_runs(database)
-    return Leaderboard(results, skipped=skipped, notes=notes, catalog=catalog, runs=runs)
+    return Leaderboard(results, catalog, skipped, notes, runs=read_runs(database))
 
 
 def export(
@@ -145,7 +146,7 @@ def _one_row_per_value(cells: pd.DataFrame) -> pd.DataFrame:
 def _matching(kind: str, patterns: Sequence[str], names: set[str]) -> set[str]:
     found: set[str] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        matches = {name for name in names if name == pattern or fnmatchcase(name, pattern)}
+        matches = set(compress(names, matching(names, [pattern])))
         if not matches:
             raise unknown_name(f"{kind} among these results:", pattern, sorted(names))
         found |= matches

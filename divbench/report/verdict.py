@@ -2,32 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Any
 
 import pandas as pd
 
 from divbench._support.wording import counted, listed
 from divbench.contracts import Task
-from divbench.report.ranking import Ranking
-
-Row = Mapping[str, Any]
+from divbench.report.ranking import Ranking, matching
+from divbench.report.text import Row
 
 PODIUM = ("winner", "runner-up")
-INCOMPLETE_RULE = (
-    "An entrant that lacks some cells ranks below all that finished every one, since its score"
-    " covers other problems."
-)
-# An entrant that finished this share of the leader's cells is pointed out if it scores well.
-_CONTENDING_SHARE = 0.5
+UNDECIDED = "there is no winner, as the leading entrants finished no problem in common"
 _MOST_TIED_NAMES = 2
 _LEAST_RATIO_IN_TIMES = 1.1
 
 
-def score_sentence(task: Task, fallback: str = "") -> str:
+def sentence(text: str) -> str:
+    """With a full stop, and a capital unless the first word may be a name, as kNN is."""
+    text = text.strip()
+    if re.match(r"(a|[a-z]{2}|[a-z]{3}[a-z-]*)[ ,:]", text):
+        text = text[0].upper() + text[1:]
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def meaning(task: Task, name: str) -> str:
+    """A name's entry in the task's glossary, or nothing."""
+    matches = (text for glob, text in task.glossary.items() if fnmatchcase(name, glob))
+    return sentence(task.glossary.get(name) or next(matches, ""))
+
+
+def score_sentence(task: Task, metric: str = "") -> str:
     better = "higher" if task.higher_is_better else "lower"
-    return f"the score is {fallback or task.metric}; {better} is better."
+    return f"the score is {metric or task.metric}; {better} is better."
+
+
+def missing_rule(ranking: Ranking) -> str:
+    answer = ranking.scoring.naive_answer or "the worst cell of any entrant on that problem"
+    return f"A missing cell is scored as {answer}."
 
 
 def size_words(task: Task, sizes: Iterable[int]) -> str:
@@ -52,52 +65,46 @@ def pooled(task: Task, problems: pd.DataFrame) -> str:
 
 def podium(ranking: Ranking) -> dict[str, Row]:
     """The winner, the runner-up and the best of each of the task's baselines, where they exist."""
-    scored = [row for row in ranking.rows if row["rank"]]
-    places: dict[str, Row] = dict(zip(PODIUM, scored, strict=False))
+    ranked = [row for row in ranking.rows if row["rank"]]
+    places: dict[str, Row] = {} if ranking.undecided else dict(zip(PODIUM, ranked, strict=False))
     for label, globs in ranking.task.baselines.items():
-        for row in scored:
-            if any(fnmatchcase(row["entrant"], glob) for glob in globs):
-                places.setdefault(label, row)
+        for index in matching([row["entrant"] for row in ranked], globs).nonzero()[0][:1]:
+            places[label] = ranked[index]
     return places
 
 
 def margin(ranking: Ranking) -> str:
     """How far the first entrant leads, and no further than the cells show."""
-    scored = [row for row in ranking.rows if row["rank"]]
-    if len(scored) < 2:
-        return "the only ranked entrant" if scored else "no entrant is ranked"
-    best, *others = scored
-    if best["entrant"] in ranking.standings:
-        return "no entrant finished every cell, so the scores cannot be compared"
+    ranked = [row for row in ranking.rows if row["rank"]]
+    if len(ranked) < 2:
+        return "the only ranked entrant" if ranked else "no entrant is ranked"
+    if ranking.undecided:
+        return UNDECIDED
     if not ranking.evidence:
         return "not shown to be better: one repeat cannot tell"
+    best, *others = ranked
     if tied := [row["entrant"] for row in others if row["rank"] == best["rank"]]:
         return f"tied with {listed(tied, _MOST_TIED_NAMES)}"
     second = others[0]
-    if second["entrant"] in ranking.standings:
-        return "the rest did not finish every cell"
+    lacking = second["planned"] - second["completed"]
+    rival = second["entrant"] + f", which lacks {counted(lacking, 'cell')}" * bool(lacking)
     if not ranking.task.higher_is_better and best["score"] > 0:
         ratio = second["score"] / best["score"]
         small = ratio < _LEAST_RATIO_IN_TIMES
         lead = f"{100 * (1 - 1 / ratio):.2g}%" if small else f"{float(f'{ratio:.3g}'):g} times"
-        return f"{lead} better than {second['entrant']}"
-    return f"{abs(best['score'] - second['score']):.2g} ahead of {second['entrant']}"
+        return f"{lead} better than {rival}"
+    return f"{abs(best['score'] - second['score']):.2g} ahead of {rival}"
 
 
 def contenders(ranking: Ranking) -> dict[str, str]:
-    """A sentence on each entrant that might be first or second, but for its missing cells."""
-    first, *others = ranking.rows
-    sign = -1 if ranking.task.higher_is_better else 1
+    """A sentence on each entrant that would be first or second, but for the problems it lacks."""
     return {
-        row["entrant"]: f"{row['entrant']} finished only {row['completed']} of {row['planned']}"
-        f" cells; on those, its score places {standing}. The rest: {ranking.lacks[row['entrant']]}."
-        for row in others
-        if (standing := ranking.standings.get(row["entrant"]))
-        and (
-            standing.place <= min(len(PODIUM), standing.among - 1)
-            or sign * row["score"] < sign * first["score"]
-        )
-        and row["completed"] >= _CONTENDING_SHARE * first["completed"]
+        name: f"{name} places {place} of {among} on the problems that it finished, but lacks"
+        f" {counted(row['planned'] - row['completed'], 'cell')} ({ranking.lacks[name]})."
+        for position, row in enumerate(ranking.rows, start=1)
+        if (name := row["entrant"]) in ranking.places
+        for place, among in [ranking.places[name]]
+        if place <= len(PODIUM) and place < position
     }
 
 

@@ -136,7 +136,7 @@ def planted(seed: int, tables_a_kind: int) -> Iterator[tuple[str, divbench.Pair]
                     pair = problem(frame, kind, strength, int(rng.integers(1000)))
             except divbench.NotApplicable:
                 continue
-            yield kind, pair.with_truths(measures[each] for each in MEASURES)
+            yield kind, pair.with_truths({each: measures[each] for each in MEASURES})
             if (found := found + 1) == tables_a_kind:
                 break
 

@@ -111,7 +111,7 @@ def test_a_measure_with_a_link_gets_its_truth():
     hellinger = CATALOG.measures["hellinger"]
     linked = divbench.Measure("linked", term=hellinger.term, link=lambda h: -math.log1p(-h))
     for name in ("bank-missing", "bank-ratio", "box-6d", "spiral-twisted-4d"):
-        pair = CATALOG.datasets[name].with_truths([linked])
+        pair = CATALOG.datasets[name].with_truths({linked.name: linked})
         expected = -math.log1p(-pair.truth("hellinger").value)
         assert pair.truth("linked").value == pytest.approx(expected, rel=0.01)
 

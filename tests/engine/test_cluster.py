@@ -87,7 +87,7 @@ def test_a_cluster_checks_its_workers_outlives_them_and_gives_the_local_values(m
             with pytest.raises(divbench.InputError, match="has had no worker"):
                 running.result(timeout=60)
 
-    assert crashed.failures()["entrant"].tolist() == ["kl-segfault"]
+    assert crashed.missing()["entrant"].tolist() == ["kl-segfault"]
     with workers_in_process():
         run(*names, repeats=16, db="local.sqlite")
     assert len(values()) == 32

@@ -44,7 +44,7 @@ def test_each_fault_costs_its_own_cell():
     Path("escape").touch()
     board = run("sharing-a", "scribble", *FAULTS, "sharing-b", "sound", repeats=1, timeout=2)
 
-    failures = board.failures().set_index("entrant")
+    failures = board.missing().set_index("entrant")
     assert sorted(failures.index) == sorted(f"kl-{name}" for name in FAULTS)
     for name, (status, reason) in FAULTS.items():
         assert failures.loc[f"kl-{name}", "status"] == status
@@ -58,13 +58,13 @@ def test_each_fault_costs_its_own_cell():
 
 
 def test_the_memory_cap_stops_a_hog():
-    failures = run("hog", "sound", repeats=1, memory=0.4).failures()
+    failures = run("hog", "sound", repeats=1, memory=0.4).missing()
     assert failures[["entrant", "status"]].to_numpy().tolist() == [["kl-hog", "crash"]]
     assert "memory cap" in failures["reason"][0]
 
 
 def test_a_cell_is_not_blamed_for_what_an_earlier_one_broke():
-    assert run("poison", "victim", "poison-again", "fussy", repeats=1).failures().empty
+    assert run("poison", "victim", "poison-again", "fussy", repeats=1).missing().empty
 
 
 def test_no_plugin_turns_the_warnings_of_another_into_errors(in_process, monkeypatch):
@@ -72,7 +72,7 @@ def test_no_plugin_turns_the_warnings_of_another_into_errors(in_process, monkeyp
     Path("strict.py").write_text("import numpy\nnumpy.seterr(all='raise')")
     before = np.geterr()
     board = run("poison", "underflow", repeats=1, plugins=[PLUGIN, "strict.py"])
-    assert board.failures().empty
+    assert board.missing().empty
     assert np.geterr() == before
 
 
@@ -113,7 +113,7 @@ def test_workers_need_no_process_groups_as_on_windows(monkeypatch):
 def test_a_broken_dataset_costs_its_own_cells(in_process):
     board = run("sound", datasets=["broken", "near"])
     assert board.to_frame()[["completed", "planned"]].to_numpy().tolist() == [[2, 4]]
-    assert board.failures()["reason"][0].startswith("drawing the samples: ZeroDivisionError")
+    assert board.missing()["reason"][0].startswith("drawing the samples: ZeroDivisionError")
 
 
 def test_failures_are_shown_kept_and_retried_on_request(cli, in_process):

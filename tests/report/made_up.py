@@ -54,8 +54,10 @@ def write(db):
     add("js", "js-quick", "toy1", 50, [0.2] * 4 + [Status.not_applicable], seconds=0.01)
 
     for n in range(6):
-        add("ise", f"ise-{n}", "toy1", 50, [0.4 + n] * 4 + [5 + n])
-    add("ise", "ise-choosy", "toy1", 50, [0.1] * 4 + [Status.not_applicable])
+        add("ise", f"ise-{n}", "toy1", 50, 0.2 + n / 100)
+        add("ise", f"ise-{n}", "toy2", 50, 0.05)
+    add("ise", "ise-choosy", "toy1", 50, 0.1)
+    add("ise", "ise-choosy", "toy2", 50, [Status.not_applicable] * 5)
 
     # Only one of the datasets has the larger size, which two entrants cannot do.
     for name, error, large in (
@@ -78,6 +80,9 @@ def write(db):
     for name, errors in odd.items():
         add("<i>own</i>", name, "<i>far</i>", 50, errors)
     add("<i>own</i>", "broken", "<i>far</i>", 50, [Status.crash] * 5)
+
+    add("dp", "dp-a", "mine-wave-strong", 50, 0.1)
+    add("dp", "dp-b", "tilted-shuttle", 50, 0.5)
 
     for task in ("plain", "drawn", "uninstalled"):
         for size in (50, 200):

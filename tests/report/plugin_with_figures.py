@@ -22,7 +22,7 @@ def divbench_tasks():
         higher_is_better=True,
         details=lambda cells: cells.groupby("entrant")[["estimate"]].min().add_prefix("least "),
     )
-    yield task("plain", legend="least is the smallest.")
+    yield task("plain", glossary={"least *": "least is the smallest."})
     yield task(
         "drawn",
         purpose="Taller is better.",

@@ -12,6 +12,7 @@ import pytest
 
 import divbench
 from divbench.report.html.shell import in_notebook
+from report.browser import cut_off_in_print, saved
 from report.made_up import FIELD, HOSTILE, PLUGIN
 
 OWN = "<i>own</i>"
@@ -58,12 +59,6 @@ def marks(drawn, name):
     return {text: hollow for text, hollow in found if text.startswith(f"{name}:")}
 
 
-def saved(page, within, kind):
-    with page.expect_download() as download:
-        within.locator("button", has_text=f"Save {kind}").click()
-    return Path(download.value.path()).read_text("utf-8")
-
-
 def test_cells_that_were_never_run_are_listed_by_dataset_and_size(view):
     page = view(measure="j")
     assert column(page, "cells") == ["10 of 10", "10 of 10", "5 of 10"]
@@ -75,7 +70,7 @@ def test_cells_that_were_never_run_are_listed_by_dataset_and_size(view):
 
 def test_an_entrant_that_lacks_cells_is_drawn_against_time_and_marked(view):
     drawn = figure(view(measure="js"), "against time")
-    assert marks(drawn, "js-quick") == {"js-quick: 0.2 at 0.01": True}
+    assert marks(drawn, "js-quick") == {"js-quick: 0.482 at 0.01": True}
     assert marks(drawn, "js-slow") == {"js-slow: 0.1 at 1": False}
     assert "Among the ranked entrants that finished every cell" in drawn.inner_text()
     assert "A hollow mark lacks some cells" in drawn.inner_text()
@@ -83,8 +78,8 @@ def test_an_entrant_that_lacks_cells_is_drawn_against_time_and_marked(view):
 
 def test_an_entrant_that_is_too_slow_or_does_not_apply_is_shown_as_such(view):
     page = view(measure="cs", also="cs-deep")
-    assert column(page, "entrant") == ["cs-plain", "cs-deep", "cs-narrow"]
-    assert column(page, "the rest") == ["", "too slow", "not applicable"]
+    assert column(page, "entrant") == ["cs-deep", "cs-plain", "cs-narrow"]
+    assert column(page, "the rest") == ["too slow", "", "not applicable"]
     assert "(not each at every size)" in page.inner_text("#ranks h3")
     gaps = "No point for cs-deep at 900 (too slow); cs-narrow at 900 (not applicable)."
     assert gaps in figure(page, "against rows").inner_text()
@@ -108,6 +103,7 @@ def test_where_the_truth_is_zero_the_plain_error_ranks(view):
     assert column(page, "rank")[:3] == ["1", "2", "3"]
     assert column(page, "score")[:3] == ["0.02", "4", "83"]
     assert "Here the score is the RMSE in the measure's own units" in page.inner_text("#ranks")
+    assert page.inner_text("#verdict").startswith("kl-00 comes first, with RMSE 0.02")
     assert "not averaged into the score: equal-20d" in view().inner_text("#ranks")
 
 
@@ -122,10 +118,52 @@ def test_one_repeat_crowns_nobody(view):
 def test_the_best_score_in_last_place_is_explained(view):
     page = view(measure="ise")
     assert column(page, "entrant")[-1] == "ise-choosy"
-    assert (column(page, "rank")[-1], column(page, "on its cells")[-1]) == ("7", "1 of 7")
-    assert column(page, "ratio to best")[-1] == "0.25"  # 0.1 / 0.4, without the cell that it lacks
-    assert "ranks below all that finished" in page.inner_text("#ranks .notice")
-    assert "ise-choosy finished only 4 of 5" in page.inner_text(".card[aria-current]:visible")
+    assert (column(page, "rank")[-1], column(page, "where it finished")[-1]) == ("7", "1 of 7")
+    assert "A missing cell is scored as an estimate of 0" in page.inner_text("#ranks")
+    assert "ise-choosy places 1 of 7" in page.inner_text(".card[aria-current]")
+
+
+def test_entrants_that_share_no_problem_have_no_winner(view):
+    page = view(measure="dp")
+    assert page.inner_text("#verdict").startswith("There is no winner")
+    assert page.locator(".card[aria-current] strong").count() == 0
+
+
+def test_a_reader_learns_what_each_dataset_is(view):
+    shuttle = view(measure="dp", dataset="tilted-shuttle").inner_text("#ranks")
+    for words in ("space shuttle", "58,000 rows", "a wave along two columns", "NASA", "CC BY"):
+        assert words in shuttle
+    own = view(measure="dp", dataset="mine-wave-strong").inner_text("#ranks")
+    assert "Your table mine; whether a row goes to P or Q depends strongly on a wave" in own
+    outside = view(dataset="from the literature")
+    assert outside.locator("#datasets dt").all_text_contents() == ["toy1", "toy2"]
+    assert "Budka" in outside.text_content("#datasets")
+
+
+@pytest.mark.parametrize("width", [360, 1100])
+def test_a_link_opens_on_its_view_under_a_card_that_agrees(view, width):
+    view().goto("about:blank")
+    page = view(width, measure="kl", dataset="toy2", size=200)
+    assert 0 < page.locator("#verdict").bounding_box()["y"] < 600
+    assert page.inner_text(".card[aria-current] strong") == page.inner_text("#verdict b") == "kl-20"
+
+
+def test_back_undoes_a_choice_in_the_menu_and_the_table_alike(view):
+    page = view(measure="kl")
+    menu = page.get_by_label("Dataset", exact=True).first
+    menu.select_option("toy1")
+    menu.select_option("toy2")
+    page.goto("about:blank")
+    for dataset in ("toy2", "toy1"):
+        page.go_back()
+        page.locator("#ranks h3", has_text=f"kl on {dataset}").wait_for()
+        assert menu.input_value() == dataset
+
+
+def test_print_keeps_every_row_and_figure_on_the_paper(view):
+    page = view(width=700, show="all")
+    assert cut_off_in_print(page) == []
+    assert len(column(page, "entrant")) == 22
 
 
 def test_saved_tables_keep_ties_and_names_stay_text(view):
@@ -140,6 +178,8 @@ def test_saved_tables_keep_ties_and_names_stay_text(view):
 
     ranks = page.locator("#ranks")
     rows = list(csv.reader(io.StringIO(saved(page, ranks, "CSV"))))
+    assert float(rows[1][2]) == pytest.approx(0.243504)
+    assert rows[0][4:6] == ["95% range from", "95% range to"]
     assert [row[:2] for row in rows[2:4]] == [["2", "'=cmd"], ["3=", "tied-a"]]
     markdown, latex = saved(page, ranks, "Markdown"), saved(page, ranks, "LaTeX")
     assert "| 3= | tied-a |" in markdown
@@ -201,6 +241,7 @@ def test_the_filter_takes_the_command_lines_globs(view):
     page = view(show="all")
     for typed, expected in {
         "'kl-1[!0-7]' *-k?": ["kl-knn-k3", "kl-18", "kl-19"],
+        "KL-0[12], *K3,kl-20": ["kl-knn-k3", "kl-01", "kl-02", "kl-20"],
         "KNN": ["kl-knn-k3"],
         "1* [z-a] (": [],
     }.items():
@@ -208,14 +249,14 @@ def test_the_filter_takes_the_command_lines_globs(view):
         assert column(page, "entrant") == expected
 
 
-def test_sorting_by_keyboard_keeps_the_focus_and_the_rows(view):
+def test_sorting_by_keyboard_keeps_the_focus_and_sees_every_entrant(view):
+    everyone = column(view(show="all"), "entrant")
     page = view(show=10)
-    best = column(page, "entrant")
     page.locator("#ranks th button", has_text="score").focus()
     page.keyboard.press("Enter")
     page.keyboard.press("Enter")
     assert page.evaluate("document.activeElement.textContent") == "score"
-    assert column(page, "entrant") == best[::-1]
+    assert column(page, "entrant") == everyone[::-1][:10]
 
 
 def test_names_stay_in_view_on_a_phone(view):
@@ -239,7 +280,7 @@ def test_records_explain_their_names(view):
 def test_a_plugins_task_gets_a_section_with_or_without_figures_of_its_own(view):
     page = view(task="plain")
     assert page.inner_text("#verdict").startswith("tall comes first, with score 3.99: 2 ahead")
-    assert "least is the smallest." in page.inner_text("#ranks dl")
+    assert "Least is the smallest." in page.inner_text("#ranks dl")
     usual = ["Score against rows", "Score on each problem", "Score against time"]
     assert page.locator("figure h3").all_text_contents() == usual
 

@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 import divbench
-from divbench.report.leaderboard import Leaderboard, TaskResults, results_of
+from divbench.report.leaderboard import Leaderboard
+from divbench.report.results import TaskResults
+from divbench.report.verdict import margin
 from divbench.store.records import Status
 from stores import store
 
@@ -36,6 +38,14 @@ def test_the_convergence_figures_match_a_hand_calculation():
         "S": 1 / (10 * 0.4**2 + 100 * 0.1**2),
         "null": np.sqrt((0.09 + 0.16) / 2),
         "cover": 0.75,
+        # kl has no upper end, so x counts as x / (1 + x). The interval from 2.1 misses 2.
+        "interval": np.mean(
+            [
+                *(1 / (0.5 + x) - 1 / (1.5 + x) for x in (2.2, 2.6, 2.0, 2.2)),
+                40 * (1 / 3 - 1 / 3.1),
+                0.8 / 1.8 + 0.1 / 1.1,
+            ]
+        ),
         "width": np.mean(1 / rmses),
         "alarms": 0.5,
         "seconds": 0.25,
@@ -49,7 +59,7 @@ def test_no_score_is_finer_than_the_truth():
     assert board()["score"].to_dict() == pytest.approx({"exact": 0.001, "simulated": 0.02})
 
 
-def test_ties_are_paired_and_incomplete_entrants_come_last():
+def test_ties_are_paired():
     rng = np.random.default_rng(0)
     errors = rng.normal(0, 0.1, 30)
     store(
@@ -58,20 +68,19 @@ def test_ties_are_paired_and_incomplete_entrants_come_last():
             "same errors, other rows": 1 + 1.02 * rng.permutation(errors),
             "always a little worse": 1 + 1.05 * errors,
             "far": 2 + errors,
-            "perfect but crashed": [1.0] * 29 + [Status.crash],
             "failed": [Status.error] * 30,
         }
     )
     ranked = board()
-    assert ranked["rank"].tolist() == [1, 1, 3, 4, 5, 6]
-    assert ranked.index[-2:].tolist() == ["perfect but crashed", "failed"]
+    assert ranked["rank"].tolist() == [1, 1, 3, 4, 5]
+    assert ranked["score"].isna().tolist() == [False] * 4 + [True]
     assert ranked.loc["far", ["rank_low", "rank_high"]].tolist() == [4, 4]
     assert ranked.loc["best", ["rank_low", "rank_high"]].tolist() == [1, 2]
 
 
 def test_one_more_success_in_a_few_trials_is_no_lead():
     store({"once": [1, 0], "never": [0, 0]})
-    (results,) = results_of(divbench.leaderboard())
+    (results,) = divbench.leaderboard().results
     rate = replace(results.task, scoring=divbench.Scoring.mean_of("estimate"), details=None)
     ranked = Leaderboard([TaskResults(replace(rate, higher_is_better=True), results.cells)])
     rows = ranked.to_frame()[["rank", "score_low", "score_high"]].to_numpy().tolist()
@@ -165,7 +174,92 @@ def test_the_score_interval_is_centred_however_many_problems_there_are():
     assert row["score_low"] < row["score"] < row["score_high"]
 
 
-def test_a_better_entrant_that_declined_a_few_cells_is_still_shown(cli):
-    field = {f"kl-{n}": [2 + n] * 5 for n in range(6)}
-    store({**field, "kl-choosy": [1.1] * 4 + [Status.not_applicable]})
-    assert "7     kl-choosy" in cli("leaderboard").out
+def test_one_refused_problem_counts_as_an_estimate_of_zero(cli):
+    for dataset in ("a", "b", "c"):
+        store({"choosy": [1.1] * 2, "wild": [66.0] * 2}, dataset=dataset)
+    store({"choosy": [Status.not_applicable] * 2, "wild": [66.0] * 2}, dataset="wide")
+    assert board()["score"].to_dict() == pytest.approx({"choosy": 0.1**0.75, "wild": 65})
+    assert board()["rank"].to_dict() == {"choosy": 1, "wild": 2}
+    printed = cli("leaderboard").out
+    assert "6/8" in printed
+    assert "A missing cell is scored as an estimate of 0" in printed
+
+
+def test_without_a_naive_answer_a_missing_cell_is_the_problems_worst():
+    store({"shy": [0.0, Status.timeout], "fair": [0.1, 0.1], "poor": [0.6, 0.2]}, truth=0.0)
+    assert board().loc["shy", "score"] == pytest.approx(0.6 / 2**0.5)
+
+
+def test_rounding_noise_is_no_lead():
+    estimates = np.random.default_rng(0).normal(1, 0.1, 10)
+    store({"a": estimates, "b": 1 + (estimates - 1) * (1 + 1e-13)})
+    (ranking,) = divbench.leaderboard().rankings()
+    assert margin(ranking).startswith("tied with")
+    assert board()[["rank", "rank_low", "rank_high"]].eq(1).all(axis=None)
+    assert set(divbench.leaderboard().head_to_head("a", "b")["better"]) == {"tied"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ranges_hold_their_score_and_rank_and_no_error_is_negative(seed):
+    rng = np.random.default_rng(seed)
+    for dataset in ("a", "b"):
+        errors = rng.standard_cauchy((12, 4)) ** 3 * np.geomspace(0.1, 1, 12)[:, None]
+        store({f"kl-{n}": 1 + row for n, row in enumerate(errors)}, dataset=dataset)
+    ranked = divbench.leaderboard()
+    for table in (ranked.to_frame(), ranked.to_frame(per_problem=True)):
+        assert table.eval("0 <= score_low <= score <= score_high").all()
+        assert table.eval("rank_low <= rank <= rank_high").all()
+
+
+def test_no_winner_is_named_among_entrants_that_share_no_problem(cli):
+    store({"a": [1.01, 1.02, 1.01]}, dataset="easy")
+    store({"b": [1.5, 1.6, 1.5]}, dataset="hard")
+    assert divbench.leaderboard().summary().empty
+    assert board()["rank"].tolist() == [1, 1]
+    assert "There is no winner" in cli("leaderboard").out
+    store({"b": [1.5, 1.6, 1.5]}, dataset="easy")
+    assert board()["rank"].tolist() == [1, 2]
+
+
+def test_the_outside_problems_rank_alone(cli):
+    store({"ours": [1.01] * 2, "rival": [1.9] * 2}, dataset="banana-4d")
+    assert "from the literature" in cli("leaderboard", "--outside").err
+    store({"ours": [1.3] * 2, "rival": [1.2, Status.error]}, dataset="toy2", size=50)
+    store({"ours": [1.9] * 2, "rival": [1.1] * 2}, dataset="toy1")
+    assert board().index[0] == "ours"
+    outside = json.loads(cli("leaderboard", "--outside", "--format", "json").out)
+    alone = json.loads(cli("leaderboard", "--dataset", "toy?", "--format", "json").out)
+    assert outside == alone
+    assert outside[0]["entrant"] == "rival"
+    assert divbench.leaderboard().outside().missing()["dataset"].tolist() == ["toy2"]
+
+
+def test_a_test_that_always_rejects_loses_on_the_outside_problems_too():
+    (results,) = divbench.leaderboard(task="power", published=True).results
+    cells = results.cells.copy()
+    cells.loc[cells["entrant"] == "test-ks", "p_value"] = 0.0
+    ranked = Leaderboard([TaskResults(results.task, cells)]).outside().to_frame()
+    assert ranked["entrant"].iloc[-1] == "test-ks"
+
+
+def test_a_grid_folds_to_its_best_setting_and_says_so(cli):
+    store({"kl-a[k=3]": [1.4] * 2, "kl-a[k=5]": [1.1] * 2, "kl-b": [1.5] * 2, "kl-c[k=3]": [2] * 2})
+    folded = divbench.leaderboard().best_settings()
+    assert folded.to_frame()["entrant"].tolist() == ["kl-a[k=5]", "kl-b", "kl-c[k=3]"]
+    printed = cli("leaderboard", "--best-settings")
+    assert "kl-a[k=3]" not in printed.out
+    for text in (printed.err, repr(folded), folded.to_html()):
+        assert "chosen afterwards" in text
+
+
+def test_an_open_interval_is_cut_at_the_measures_range():
+    def told(lower, upper):
+        return [{"estimate": 0.2, "lower": lower, "upper": upper}]
+
+    store({"open": told(0.1, 9), "tight": told(0.15, 0.25), "miss": told(0.22, 0.23)}, truth=0.2)
+    (results,) = divbench.leaderboard().results
+    js = Leaderboard([TaskResults(results.task, results.cells.assign(measure="js"))])
+    table = js.to_frame().set_index("entrant")
+    expected = {"open": np.log(2) - 0.1, "tight": 0.1, "miss": 0.01 + 40 * 0.02}
+    assert table["interval"].to_dict() == pytest.approx(expected)
+    assert table["open"].to_dict() == {"open": 1, "tight": 0, "miss": 0}

@@ -11,7 +11,8 @@ import divbench
 from divbench.catalog.registry import load_catalog
 from divbench.cli.summary import print_summary
 from divbench.report.html.figures import figure_data
-from divbench.report.leaderboard import Leaderboard, TaskResults, rankings, results_of
+from divbench.report.leaderboard import Leaderboard
+from divbench.report.results import TaskResults
 from stores import store
 
 
@@ -37,9 +38,10 @@ def test_an_entrant_that_is_too_slow_or_does_not_apply_is_shown_as_such(printed,
     assert missing["status"].tolist() == ["timeout", "not applicable"]
 
 
-def test_a_column_that_the_legend_does_not_explain_is_only_in_the_data(printed, monkeypatch):
+def test_the_first_few_columns_are_shown_and_explained(printed, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     assert "rank entrant score bias sd null ms done " in printed("kl")
+    assert "bias: The mean error as a share of the truth" in printed("kl")
     assert json.loads(printed("kl", "--format", "json"))[0]["S"] > 0
 
 
@@ -66,10 +68,9 @@ def test_one_well_repeated_problem_does_not_vouch_for_the_others():
 
 def test_a_good_entrant_that_lacks_cells_is_shown_with_the_rule(printed):
     text = printed("ise")
-    assert "7 ise-choosy 0.1 " in text
-    assert "4 of 5 cells; on those, its score places 1 of 7. The rest: not applicable." in text
-    assert "ranks below all that finished" in text
-    assert "js-quick finished only 4 of 5 cells; on those, its score places 2" in printed("js")
+    assert re.search(r"7 ise-choosy 0.316 .* 5/10 not applicable", text)
+    assert "ise-choosy places 1 of 7 on the problems that it finished, but lacks 5 cells" in text
+    assert "A missing cell is scored as an estimate of 0" in text
 
 
 def test_a_choice_of_problems_ranks_as_its_cells_alone_do(printed):
@@ -89,12 +90,16 @@ def test_the_summary_fits_a_screen(made_up_db, capsys):
     assert len(lines) <= 30
     words = " ".join(" ".join(lines).split())
     assert "kl kl-knn-k3 0.141 kl-00 0.177 kl-knn-k3 0.141" in words
-    for said in ("ise-choosy (1 of 7)", "nothing can be told apart", "report --db 'my results'"):
+    for said in (
+        "that it finished: ise-choosy",
+        "nothing can be told apart",
+        "report --db 'my results'",
+    ):
         assert said in words
 
 
 def test_the_summary_keeps_to_its_lines_however_many_measures_there_are(made_up_db, capsys):
-    (js,) = results_of(divbench.leaderboard(measures=["js"], db=made_up_db))
+    (js,) = divbench.leaderboard(measures=["js"], db=made_up_db).results
     cells = pd.concat(js.cells.assign(measure=f"m{n}") for n in range(20))
     print_summary(Leaderboard([TaskResults(js.task, cells)]))
     lines = capsys.readouterr().out.splitlines()
@@ -112,9 +117,9 @@ def test_the_report_is_written_but_never_over_results(cli, made_up_db):
 @pytest.mark.parametrize("name", ["bayes-error", "feature-selection", "sampling"])
 def test_a_builtin_task_explains_its_columns_and_draws_its_figures(name):
     board = divbench.leaderboard(task=name, published=True)
-    (results,) = results_of(board)
+    (results,) = board.results
     task, cells = results.task, results.cells.query("status == 'ok'")
-    columns = {column for _, ranking in rankings(board) for column in ranking.details}
+    columns = {column for ranking in board.rankings() for column in ranking.details}
     assert {re.sub(r" \d+$", " *", each) for each in columns} <= set(task.glossary)
     assert all(figure_data(figure, cells)["views"] for figure in task.figures)
 

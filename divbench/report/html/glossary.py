@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from divbench._support.errors import InputError
+from divbench._support.tilts import own_problem_words
 from divbench.catalog.registry import Catalog
 from divbench.contracts import Record, Table, Task
 from divbench.report.text import display
-from divbench.report.verdict import INCOMPLETE_RULE, score_sentence
+from divbench.report.verdict import meaning, score_sentence, sentence
 
 _UNKNOWN = "No installed plugin describes it."
 
 _COLUMNS = {
     "rank": "The place by score. = marks a tie: the best of the group is not ahead in 97.5% of"
-    f" resamples of the repeats. {INCOMPLETE_RULE}",
+    " resamples of the repeats, or the two finished no cell in common.",
     "entrant": "The method under test.",
-    "ratio to best": "The score over that of the first entrant, on the same cells.",
+    "ratio to best": "The score over that of the first entrant.",
     "95% range": "Where the score lies in 95% of resamples of the repeats.",
     "could rank": "Where the rank lies in 95% of those resamples.",
     "cells": "How many cells it finished. A cell is one repeat, with fresh samples, of one"
     " dataset at one size.",
     "the rest": "Why it lacks the other cells. Too slow: it takes too long at that size. Not"
     " applicable: it declined those samples. Not run: it was not tried on them.",
-    "on its cells": "For an entrant that lacks some cells, its place by score on those that it"
-    " finished, among all that finished them.",
+    "where it finished": "For an entrant that lacks some cells, its place on the problems that it"
+    " finished.",
     "seconds": "The mean time of a finished cell, with shared work counted in full. Only cells from"
     " the commonest kind of machine are timed.",
 }
@@ -34,23 +34,17 @@ _COLUMNS = {
 
 def explain_column(task: Task, name: str) -> str:
     if name == "score":
-        return f"{sentence(score_sentence(task))} {sentence(task.glossary.get(name, ''))}".strip()
-    own = sentence(_own_words(task, name)) or task.legend
-    return _COLUMNS.get(name) or own or "The task does not explain it."
+        return f"{sentence(score_sentence(task))} {meaning(task, name)}".strip()
+    return _COLUMNS.get(name) or meaning(task, name) or "The task does not explain it."
 
 
-def explain_measure(task: Task, name: str, catalog: Catalog) -> str:
-    if own := _own_words(task, name):
-        return sentence(own)
-    measure = catalog.measures.get(name)
-    return sentence(measure.description) if measure else _UNKNOWN
-
-
-def measure_range(task: Task, name: str, catalog: Catalog) -> str:
-    measure = None if _own_words(task, name) else catalog.measures.get(name)
-    if measure is None or not measure.is_bounded:
-        return ""
-    return f"It runs from {display(tuple(map(float, measure.range)), 3)}."
+def explain_measure(task: Task, name: str, catalog: Catalog) -> tuple[str, str]:
+    """What it is, and its range if that has an end."""
+    own, measure = meaning(task, name), catalog.measures.get(name)
+    if own or measure is None:
+        return own or _UNKNOWN, ""
+    limits = f"It runs from {display(tuple(map(float, measure.range)), 3)}."
+    return sentence(measure.description), limits * measure.is_bounded
 
 
 def explain_entrant(name: str, catalog: Catalog) -> str:
@@ -67,28 +61,18 @@ def explain_entrant(name: str, catalog: Catalog) -> str:
     return sentence(text)
 
 
-def explain_dataset(name: str, catalog: Catalog) -> str:
+def explain_dataset(name: str, catalog: Catalog) -> tuple[str, str]:
+    """What it is; and then who set the problem, and who made its rows."""
     if (dataset := catalog.datasets.get(name)) is None:
-        return _UNKNOWN
-    return sentence(dataset.description)
-
-
-def credit(name: str, catalog: Catalog) -> str:
-    dataset = catalog.datasets.get(name)
-    return sentence(dataset.credit) if isinstance(dataset, Table) else ""
-
-
-def sentence(text: str) -> str:
-    """With a full stop, and a capital unless the first word may be a name, as kNN is."""
-    text = text.strip()
-    if re.match(r"(a|[a-z]{2}|[a-z]{3}[a-z-]*)[ ,:]", text):
-        text = text[0].upper() + text[1:]
-    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
-
-
-def _own_words(task: Task, name: str) -> str:
-    matches = (text for glob, text in task.glossary.items() if fnmatchcase(name, glob))
-    return task.glossary.get(name) or next(matches, "")
+        return sentence(own_problem_words(name)) or _UNKNOWN, ""
+    text = sentence(dataset.description)
+    if isinstance(dataset, Table) and not dataset.missing():
+        table = dataset.load()
+        features = table.shape[1] - 1 - bool(dataset.domain)
+        classes = table[dataset.label].nunique()
+        text += f" It has {len(table):,} rows, {features} features and {classes} classes."
+    origin = f"Source: {dataset.literature or 'designed for this benchmark'}."
+    return text, f"{origin} {sentence(dataset.credit and f'credit: {dataset.credit}')}".strip()
 
 
 def _parts(record: Record) -> Iterator[Record]:

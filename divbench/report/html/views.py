@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from divbench._support.wording import listed
-from divbench.contracts import Mask, Suite, Task
+from divbench.catalog.registry import Catalog
+from divbench.contracts import Mask
 from divbench.report import verdict
-from divbench.report.html.glossary import sentence
 from divbench.report.html.shell import rounded
-from divbench.report.ranking import Contest, Ranking
-from divbench.report.text import display
+from divbench.report.ranking import Contest, Ranking, matching
+from divbench.report.results import outside_datasets
+from divbench.report.text import Row, display
 
 _DIMENSION_BANDS = {
     "1 or 2 columns": (1, 2),
@@ -25,7 +25,7 @@ _DIMENSION_BANDS = {
 }
 _SHOWN_DIGITS = 3
 # The score is rounded again for display, so it keeps enough digits to agree with the terminal.
-_SCORE_DIGITS = 10
+_SCORE_DIGITS = 7
 
 
 class Views:
@@ -34,30 +34,37 @@ class Views:
     The first of each is that of every problem.
     """
 
-    def __init__(self, task: Task, cells: pd.DataFrame, suites: Sequence[Suite]) -> None:
-        self._task, self._contest = task, Contest(task, cells)
-        self._problems = self._contest.problems
+    def __init__(self, contest: Contest, catalog: Catalog) -> None:
+        self._contest, self._problems = contest, contest.problems
         self._sizes = self._problems["size"].to_numpy()
         self._known: dict[bytes, int] = {}
         self.views: list[dict[str, Any]] = []
-        self.choices = [self._choice(*each) for each in self._dataset_choices(suites)]
+        self.choices = [
+            self._choice(name, description, problems & contest.entered)
+            for name, description, problems in self._dataset_choices(catalog)
+            if (problems & contest.entered).any()
+        ]
 
-    def _dataset_choices(self, suites: Sequence[Suite]) -> Iterator[tuple[str, str, Mask]]:
+    def _dataset_choices(self, catalog: Catalog) -> Iterator[tuple[str, str, Mask]]:
         """The name, the description and the problems of all datasets, of groups, and of each."""
         datasets = self._problems["dataset"]
-        yield "", "", np.ones(len(datasets), dtype=bool)
+        yield "", "", self._contest.entered
+        outside = datasets.isin(outside_datasets(catalog)).to_numpy()
+        yield "from the literature", "the problems that others designed", outside
         groups = [
             (name, "", self._problems["dimension"].between(*band).to_numpy())
             for name, band in _DIMENSION_BANDS.items()
         ]
-        for suite in suites:
-            globs = suite.datasets
-            members = [any(fnmatchcase(name, glob) for glob in globs) for name in datasets]
+        entered = datasets[self._contest.entered].unique()
+        groups += [
+            (f"suite {suite.name}", suite.description, matching(datasets, suite.datasets))
+            for suite in catalog.suites.values()
+            if suite.task == self._contest.task.name
             # A suite's name on a few of its datasets would claim more than they show.
-            if all(any(fnmatchcase(name, glob) for name in datasets) for glob in globs):
-                groups.append((f"suite {suite.name}", suite.description, np.array(members)))
-        yield from (group for group in groups if group[2].any() and not group[2].all())
-        for name in datasets.unique():
+            and all(matching(entered, [glob]).any() for glob in suite.datasets)
+        ]
+        yield from (group for group in groups if not group[2].all())
+        for name in entered:
             yield name, "", (datasets == name).to_numpy()
 
     def _choice(self, name: str, description: str, problems: Mask) -> dict[str, Any]:
@@ -65,7 +72,7 @@ class Views:
         curve_sizes, curve_problems = self._comparable_sizes(problems)
         return {
             "name": name,
-            "description": sentence(description),
+            "description": verdict.sentence(description),
             "datasets": self._problems["dataset"][problems].unique().tolist(),
             "view": self._view(problems),
             "sizes": [[size, self._view(problems & (self._sizes == size))] for size in sizes],
@@ -100,44 +107,44 @@ class Views:
 
 
 def _view(ranking: Ranking, problems: pd.DataFrame, unscored: list[str]) -> dict[str, Any]:
-    task, contenders = ranking.task, verdict.contenders(ranking)
-    podium = verdict.podium(ranking)
+    task, scoring, podium = ranking.task, ranking.scoring, verdict.podium(ranking)
+    best, places = ranking.rows[0]["score"], ranking.places
     rows = [
         {
             "rank": row["rank"],
-            "entrant": row["entrant"],
+            "entrant": (name := row["entrant"]),
             "score": rounded(row["score"], _SCORE_DIGITS),
-            "ratio to best": rounded(ratio, _SHOWN_DIGITS),
+            "ratio to best": _cell(row["score"] / best) if min(row["score"], best) > 0 else None,
             "95% range": _span(row["score_low"], row["score_high"]),
             "could rank": _span(row["rank_low"], row["rank_high"]) if row["rank"] else None,
             "cells": f"{row['completed']} of {row['planned']}",
-            "the rest": ranking.lacks.get(row["entrant"]),
-            "on its cells": str(ranking.standings.get(row["entrant"], "")) or None,
+            "the rest": ranking.lacks.get(name),
+            "where it finished": "{} of {}".format(*places[name]) if name in places else None,
         }
-        | {name: rounded(row[name], _SHOWN_DIGITS) for name in ("seconds", *ranking.details)}
-        for row, ratio in zip(ranking.rows, ranking.ratios().tolist(), strict=True)
+        | {column: _cell(row[column]) for column in ("seconds", *ranking.details)}
+        for row in ranking.rows
     ]
-    columns = [name for name in rows[0] if name == "rank" or any(_is_set(r[name]) for r in rows)]
+    columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     return {
         "columns": columns,
-        "rows": [[_cell(row[name]) for name in columns] for row in rows],
+        "rows": [[row[name] for name in columns] for row in rows],
         "datasets": verdict.dataset_words(problems),
         "pooled": verdict.pooled(task, problems),
         "unscored": listed(unscored),
-        "winner": _named(podium["winner"]) if podium else None,
+        "scoreName": scoring.score_name or task.score_name,
+        "winner": _named(podium["winner"]) if "winner" in podium else None,
         "margin": verdict.margin(ranking),
-        "baselines": [
-            [label, _named(podium[label])] for label in task.baselines if label in podium
-        ],
-        "contenders": list(contenders.items()),
-        "fallback": ranking.fallback and verdict.score_sentence(task, ranking.fallback),
-        "evidence": ranking.evidence,
+        "baselines": [[role, _named(podium[role])] for role in task.baselines if role in podium],
+        "contenders": list(verdict.contenders(ranking).items()),
+        "fallback": scoring.metric and verdict.score_sentence(task, scoring.metric),
+        "missingRule": verdict.missing_rule(ranking) if ranking.lacks else "",
         "caveat": ranking.caveat,
     }
 
 
-def _named(row: verdict.Row) -> dict[str, str]:
-    part = f" on {row['completed']} of {row['planned']} cells" * (row["completed"] < row["planned"])
+def _named(row: Row) -> dict[str, str]:
+    lacking = row["planned"] - row["completed"]
+    part = f" ({lacking} of {row['planned']} cells missing)" * bool(lacking)
     return {"name": row["entrant"], "score": display(row["score"], _SHOWN_DIGITS) + part}
 
 
@@ -145,14 +152,10 @@ def _span(low: float, high: float) -> list[float] | None:
     return None if math.isnan(low + high) else [rounded(end, _SHOWN_DIGITS) for end in (low, high)]
 
 
-def _is_set(value: Any) -> bool:
-    return isinstance(value, list) or not pd.isna(value)
-
-
 def _cell(value: Any) -> Any:
     """A task's own columns may hold anything."""
     if isinstance(value, float) and math.isinf(value):
         return display(value)
-    if not _is_set(value):
+    if not isinstance(value, list) and pd.isna(value):
         return None
-    return value if isinstance(value, str | int | float | list) else str(value)
+    return rounded(value, _SHOWN_DIGITS) if isinstance(value, int | float | list) else str(value)

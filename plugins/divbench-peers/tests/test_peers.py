@@ -37,4 +37,4 @@ def test_the_adapters_stand_on_the_leaderboard(tmp_path):
     )
     completed = board.to_frame().set_index("entrant")["completed"]
     assert completed.to_dict() == {name: 2 * name.startswith("kl") for name in ADAPTERS}
-    assert set(board.failures()["status"]) == {"not applicable"}
+    assert set(board.missing()["status"]) == {"not applicable"}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from divbench import Context, Estimator, Figure, Information, Joint, Problem, Scoring, Task, Truth
-from divbench.contracts import Dataset
+from divbench.contracts import Dataset, interval_score
 from divbench.toolkit import Variables, read_variables
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ def _details(cells: DataFrame) -> DataFrame:
             "close": np.where(truth > 0, np.abs(ratio - 1) <= _CLOSE, np.nan),
             "solved": np.log(np.maximum(ratio, np.finfo(float).tiny)),
             "cover": np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper)),
+            "interval": interval_score(lower, upper, truth, 0, np.inf),
             "alarms": np.where((truth > 0) | np.isnan(p_value), np.nan, p_value <= _TEST_LEVEL),
         }
     keys = [cells[key] for key in ("entrant", "dataset", "size")]
@@ -82,15 +83,17 @@ TASK = Task(
     description="How close estimates of mutual information come to a known truth",
     purpose="Mutual information says how much one group of columns tells about another. Here the"
     " rows come from distributions where it is known, so each estimator's error can be measured.",
-    legend="bias is in nats, close is the share within 10% of the truth, solved that within a"
-    " factor of 1.5, and cover that of 95% intervals which hold it.",
     revision=1,
     kinds=(Information, Estimator),
     draw=_draw,
     run=_run,
     measure=_measure,
     metric="the mean absolute error, in nats",
-    scoring=Scoring.mean_of("absolute_error"),
+    scoring=Scoring.mean_of(
+        "absolute_error",
+        naive=lambda cells: cells.assign(absolute_error=cells["truth"]),
+        naive_answer="an estimate of 0",
+    ),
     score_name="absolute error",
     details=_details,
     glossary={
@@ -100,6 +103,8 @@ TASK = Task(
         "solved": "The share of problems where the estimates' geometric mean is within a factor"
         " of 1.5 of the truth, which is Czyz and others' criterion.",
         "cover": "The share of 95% intervals that hold the truth.",
+        "interval": "The 95% intervals' mean width, plus 40 times any miss, on the scale"
+        " x / (1 + x); lower is better.",
         "alarms": "The share of p-values of at most 0.05 where X and Y are independent.",
     },
     baselines={"best classical estimator": ("mi-ksg", "mi-gaussian")},

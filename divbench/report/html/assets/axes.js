@@ -5,6 +5,7 @@ const LINE_HEIGHT = 16;
 const INK = "#1c2430";
 const FAINT = "#566070";
 const GRID = "#e3e7ed";
+const LONGEST_TICK = 140;
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `${FONT_SIZE}px ${FONT}`;
 
@@ -13,7 +14,7 @@ function shape(tag, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     node.setAttribute(name, typeof value === "number" ? Number(value.toFixed(2)) : value);
   }
-  node.append(...children.filter(Boolean));
+  node.append(...children.filter(Boolean).map(isolated));
   return node;
 }
 
@@ -39,11 +40,21 @@ function widest(texts) {
   return Math.max(0, ...texts.map(textWidth));
 }
 
-function shortened(text, room) {
+function sharedStart(first, second) {
+  const place = first.findIndex((letter, index) => letter !== second[index]);
+  return place < 0 ? first.length : place;
+}
+
+// Keeps the letters nearest to where the text parts from the `others`, or else to its two ends.
+function shortened(text, room, others = []) {
   if (textWidth(text) <= room) return text;
-  let letters = [...text].slice(0, Math.max(0, room / 2));
-  while (letters.length && textWidth(`${letters.join("")}…`) > room) letters = letters.slice(0, -1);
-  return `${letters.join("")}…`;
+  const letters = [...text];
+  const forks = unique(others.filter((each) => each !== text).map((each) => sharedStart(letters, [...each])));
+  const distances = letters.map((_, index) => Math.min(...(forks.length ? forks : [0, letters.length]).map((fork) => Math.abs(index - fork))));
+  const within = (reach) => letters.map((letter, index) => (distances[index] < reach ? letter : "…")).join("").replace(/…+/g, "…");
+  let reach = 1;
+  while (textWidth(within(reach + 1)) <= room) reach += 1;
+  return within(reach);
 }
 
 function wrappedLines(text, room) {
@@ -75,6 +86,18 @@ function logTicks(low, high, most) {
   return ticks.filter((_, index) => index % Math.ceil(ticks.length / most) === 0);
 }
 
+// Writes a tick with as many digits as tell it from its neighbours.
+function tickText(ticks) {
+  const sizes = ticks.filter(Boolean).map(Math.abs);
+  const step = Math.min(...sizes, ...ticks.slice(1).map((tick, index) => Math.abs(tick - ticks[index]) || Infinity));
+  const digits = Math.min(15, Math.max(6, 2 + Math.ceil(Math.log10(Math.max(...sizes) / step)) || 0));
+  return (tick) => {
+    const value = Number(tick.toPrecision(digits));
+    const [plain, scientific] = [value.toLocaleString("en", { maximumSignificantDigits: digits, useGrouping: Math.abs(value) >= 1e4 }), value.toExponential()];
+    return plain.length > scientific.length + 3 ? scientific : plain;
+  };
+}
+
 // `share(value)` runs from 0 to 1 along the axis. A log scale needs positive values.
 function numberScale(values, { log = false, ticks } = {}, mostTicks) {
   const known = values.filter(Number.isFinite);
@@ -82,12 +105,11 @@ function numberScale(values, { log = false, ticks } = {}, mostTicks) {
   const [forth, back] = log ? [Math.log10, (value) => 10 ** value] : [Number, Number];
   let low = forth(known.reduce((a, b) => Math.min(a, b), known[0] ?? 1));
   let high = forth(known.reduce((a, b) => Math.max(a, b), known[0] ?? 1));
-  const flat = high - low <= 1e-9 * Math.abs(high);
+  const flat = high - low <= 1e-14 * Math.abs(high);
   const margin = flat ? (log ? 0.5 : Math.abs(high) / 2 || 1) : (high - low) / 20;
   [low, high] = [low - margin, high + margin];
   if (!ticks || ticks.length > mostTicks) ticks = (log ? logTicks : linearTicks)(back(low), back(high), mostTicks);
-  const text = (tick) => (Math.abs(tick) < 1e-4 || Math.abs(tick) >= 1e6 ? shown(tick) : `${+tick.toPrecision(6)}`);
-  return { log, ticks, text, share: (value) => (forth(value) - low) / (high - low) };
+  return { log, ticks, text: tickText(ticks), share: (value) => (forth(value) - low) / (high - low) };
 }
 
 function categoryScale(values) {
@@ -106,7 +128,7 @@ function frame(chart, xScale, yScale, width, plotHeight) {
   const x = (value) => left + xScale.share(value) * plotWidth;
   const y = (value) => (1 - yScale.share(value)) * plotHeight;
   const room = plotWidth / xScale.ticks.length;
-  const texts = xScale.ticks.map((tick) => shortened(xScale.text(tick), plotHeight / 2));
+  const texts = xScale.ticks.map(xScale.text).map((text, _, all) => shortened(text, Math.max(room - 4, LONGEST_TICK), all));
   const turned = widest(texts) > room - 4;
   const every = Math.ceil(FONT_SIZE / room);
   const foot = plotHeight + (turned ? widest(texts) + 8 : LINE_HEIGHT + 4);

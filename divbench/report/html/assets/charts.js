@@ -16,7 +16,7 @@ function legend(chart, width) {
     const entry = [
       (joined || staircase) && stroke(style, `M${x} ${y}h${keyWidth - 4}`),
       !staircase && marker({ ...style, symbol }, x + keyWidth / 2 - 2, y, hollow?.every(Boolean)),
-      label(shortened(name, width - keyWidth), x + keyWidth, y, { class: "legend" }),
+      label(shortened(name, width - keyWidth, chart.series.map((each) => each.name)), x + keyWidth, y, { class: "legend" }),
     ];
     x += span;
     return entry;
@@ -75,8 +75,8 @@ function addFigure(parent, chartOf, controls = []) {
     const chart = chartOf();
     width = plot.clientWidth;
     plot.parentNode.className = chart.kind;
-    head.firstChild.textContent = chart.title;
-    caption.textContent = [chart.subtitle, chart.caption, chart.hint].filter(Boolean).join(" ");
+    head.firstChild.textContent = isolated(chart.title);
+    caption.textContent = isolated([chart.subtitle, chart.caption, chart.hint].filter(Boolean).join(" "));
     save.disabled = !chart.series.length;
     plot.replaceChildren(save.disabled ? "There is nothing to draw for this choice." : drawChart(chart, width || SAVED_WIDTH));
   }

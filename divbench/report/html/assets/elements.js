@@ -1,7 +1,14 @@
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+([ _.-]+[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+)*/g;
+
+// Left alone, words that run from right to left would take the figures beside them along.
+function isolated(child) {
+  return typeof child === "string" ? child.replace(RIGHT_TO_LEFT, "\u2067$&\u2069") : child;
+}
+
 // Strings become text nodes, so no name is ever parsed as markup.
 function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
+  node.append(...children.filter(Boolean).map(isolated));
   return node;
 }
 
@@ -27,14 +34,42 @@ function terms(names, meaningOf) {
 
 function labelled(label, control) {
   control.ariaLabel = label;
+  control.autocomplete = "off"; // the address holds the choice, which Back must not overrule
   return element("label", {}, label, control);
 }
 
 // Fills a menu from pairs of a value and its text. Returns `wanted` if on offer, else the first.
 function offer(select, options, wanted) {
-  select.replaceChildren(...options.map(([value, text]) => new Option(text ?? value, value)));
+  select.replaceChildren(...options.map(([value, text]) => new Option(isolated(text ?? value), value)));
   select.selectedIndex = Math.max(0, [...select.options].findIndex((each) => each.value === wanted));
   return select.value;
+}
+
+// What the reader has chosen lives in the address, so that a view can be linked to.
+function address() {
+  return new URLSearchParams(location.hash.slice(1));
+}
+
+// An empty value is the default, and leaves the address.
+function changedAddress(changes) {
+  const settings = address();
+  for (const [key, value] of Object.entries(changes)) value ? settings.set(key, value) : settings.delete(key);
+  return settings;
+}
+
+// Back undoes a `step`.
+function remember(changes, { step = false } = {}) {
+  const url = Object.assign(new URL(location.href), { hash: changedAddress(changes) });
+  history[step ? "pushState" : "replaceState"](null, "", url);
+}
+
+function followAddress(show) {
+  addEventListener("hashchange", show);
+  show();
+}
+
+function capitalised(text) {
+  return text[0].toUpperCase() + text.slice(1);
 }
 
 function unique(values) {
@@ -60,3 +95,10 @@ function saveButton(label, suffix, content) {
   }
   return element("button", { onclick }, `Save ${label}`);
 }
+
+// Paper cannot unfold anything.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("details:not([open], .provenance)");
+  folded.forEach((each) => { each.open = true; });
+  addEventListener("afterprint", () => folded.forEach((each) => { each.open = false; }), { once: true });
+});

@@ -1,20 +1,42 @@
 // Shows one task, and the view of it that the address asks for.
 const MOST_SIDE_BY_SIDE = 9; // with more entrants, each figure takes the whole width
 
-function addRanks(parent, { task, words, measure, group, view, entrants }) {
-  const rows = view.rows.filter((row) => entrants.includes(row[view.columns.indexOf("entrant")]));
+// A card for each measure that has the chosen datasets and size, with its winner on them.
+function showWinners({ task, measure: current, group, size }) {
+  const cards = task.measures.map((measure) => {
+    const view = viewOf(measure, group.name, size);
+    if (!view) return null;
+    const href = `#${changedAddress({ task: task.name, measure: measure.name, also: "", filter: "" })}`;
+    const baselines = view.baselines.map(([role, { name, score }]) => `; ${role}: ${name}, ${score}`);
+    return element("a", { className: "card", href, ariaCurrent: measure === current ? "true" : null },
+      element("p", { className: "caption" }, element("b", {}, measure.name), ` ${measure.summary}`),
+      view.winner && element("p", {}, element("strong", {}, view.winner.name), ` ${view.scoreName} ${view.winner.score}`),
+      paragraph("caption", view.margin + baselines.join("")),
+      paragraph("caption notice", view.fallback && `Here ${view.fallback}`),
+      paragraph("caption notice", view.contenders[0]?.[1]),
+      paragraph("caption", `On ${view.pooled}.`));
+  }).filter(Boolean);
+  const parent = document.getElementById("winners");
+  parent.replaceChildren(...cards);
+  parent.scrollLeft = cards.find((card) => card.ariaCurrent).offsetLeft - cards[0].offsetLeft;
+}
+
+function addRanks(parent, { task, words, measure, group, view, matches, most, pinned, entrants }) {
+  const nameOf = (row) => row[view.columns.indexOf("entrant")];
+  const rows = view.rows.filter((row) => [...matches, ...pinned].includes(nameOf(row)));
   const used = (_, index) => index < 2 || rows.some((row) => row[index] !== null);
   const columns = view.columns.filter(used);
   const explain = (column) => (column === "score" && view.fallback ? capitalised(view.fallback) : words.columns.get(column));
   const notices = [
     view.fallback && `Here ${view.fallback}`,
     view.caveat,
-    view.contenders.length && `${view.contenders.map(([, sentence]) => sentence).join(" ")} ${task.incompleteRule}`,
+    view.contenders.map(([, sentence]) => sentence).join(" "),
   ].filter(Boolean);
   const { buttons, table } = sortableTable({
     title: `${task.name}, ${measure.name} on ${view.pooled}`, columns, rows: rows.map((row) => row.filter(used)),
     name: "entrant", describe: (name) => words.entrants.get(name), explain,
-    remarks: [words.columns.get("score"), "= marks a tie.", ...notices].filter(Boolean),
+    remarks: [words.columns.get("score"), "= marks a tie.", view.missingRule, ...notices].filter(Boolean),
+    keep: (row, place) => place < most || pinned.includes(nameOf(row)),
     sort: address().get("sort") ?? "", onSort: (sort) => remember({ sort }),
   });
   const datasetWords = words.datasets.get(group.name) ?? group.description;
@@ -22,13 +44,13 @@ function addRanks(parent, { task, words, measure, group, view, entrants }) {
   parent.append(element("section", { id: "ranks" },
     heading(`${measure.name} on ${view.pooled}`, ...buttons),
     paragraph("caption", `${measure.name}: ${measure.summary} ${measure.reach}`),
-    paragraph("caption", datasetWords && `${group.name}: ${datasetWords}`),
+    paragraph("caption", datasetWords && `${group.name}: ${datasetWords} ${words.credits.get(group.name) ?? ""}`),
     element("p", { id: "verdict" }, ...(winner
-      ? [element("b", {}, winner.name), ` comes first, with ${task.scoreName} ${winner.score}: ${margin}.`]
+      ? [element("b", {}, winner.name), ` comes first, with ${view.scoreName} ${winner.score}: ${margin}.`]
       : [`${capitalised(margin)}.`])),
     ...notices.map((text) => paragraph("notice", text)),
     table,
-    paragraph("caption", `${rows.length} of ${view.rows.length} entrants. Choose a heading to sort them.`),
+    paragraph("caption", `${entrants.length} of ${view.rows.length} entrants. A heading sorts them all. ${view.missingRule}`),
     paragraph("caption", view.unscored && `Counted among the cells, but not averaged into the score: ${view.unscored}. Choose one as the dataset to see it alone.`),
     element("details", { open: true }, element("summary", {}, "What the columns mean"),
       terms(columns.filter((column) => column !== "entrant"), explain)),
@@ -64,21 +86,14 @@ function addDatasets(parent, { words, group }) {
   parent.append(element("details", { id: "datasets" }, element("summary", {}, "What the datasets are"), explained));
 }
 
-function markCurrent(links, current) {
-  links.forEach((link, index) => { link.ariaCurrent = index === current ? "true" : null; });
-}
-
 function showChosen() {
   const chosen = readChoices();
   const current = DATA.indexOf(chosen.task);
-  const sections = document.querySelectorAll(".task");
-  for (const parts of [sections, document.querySelectorAll(".provenance")]) {
-    parts.forEach((part, index) => { part.hidden = index !== current; });
+  for (const parts of [".task", ".provenance"]) {
+    document.querySelectorAll(parts).forEach((part, index) => { part.hidden = index !== current; });
   }
-  markCurrent(document.querySelectorAll("nav a"), current);
-  markCurrent(sections[current].querySelectorAll(".card"), chosen.task.measures.indexOf(chosen.measure));
-  const card = sections[current].querySelector(".card[aria-current]");
-  card.parentNode.scrollLeft = card.offsetLeft - card.parentNode.firstElementChild.offsetLeft;
+  document.querySelectorAll("nav a").forEach((link, index) => { link.ariaCurrent = index === current ? "true" : null; });
+  showWinners(chosen);
 
   // Held at its height while it is refilled, so that the page does not jump.
   const parent = document.getElementById("view");
@@ -101,16 +116,22 @@ function showChosen() {
 for (const [key, [label, control]] of Object.entries(CONTROLS)) {
   document.getElementById("choices").append(labelled(label, control));
   control.addEventListener("input", () => {
-    remember({ [key]: control.value });
+    // Back undoes a choice from a menu, but not each letter of a filter.
+    remember({ [key]: control.value }, { step: key !== "filter" });
+    const top = control.getBoundingClientRect().top;
     showChosen();
+    scrollBy(0, control.getBoundingClientRect().top - top); // the cards above may have changed in height
   });
 }
 // In a frame, a link's own address would be that of the page around it.
-for (const link of document.querySelectorAll('a[href^="#"]')) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    location.hash = link.getAttribute("href");
-  });
-}
-addEventListener("hashchange", showChosen);
-showChosen();
+addEventListener("click", (event) => {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link) return;
+  event.preventDefault();
+  location.hash = link.getAttribute("href");
+});
+followAddress(() => {
+  showChosen();
+  // A link that chooses more than a task opens on its leaderboard.
+  if ([...address().keys()].some((key) => key !== "task")) document.getElementById("board").scrollIntoView();
+});

@@ -1,37 +1,25 @@
 // What the reader has chosen. It lives in the address, so that a view can be linked to.
 const COUNTS_TO_SHOW = ["5", "10", "20"];
 
-function address() {
-  return new URLSearchParams(location.hash.slice(1));
-}
-
-// An empty value is the default, and leaves the address.
-function remember(changes) {
-  const settings = address();
-  for (const [key, value] of Object.entries(changes)) value ? settings.set(key, value) : settings.delete(key);
-  history.replaceState(null, "", Object.assign(new URL(location.href), { hash: settings }));
-}
-
-// As Python's fnmatchcase, which the command line uses.
+// As the command line's globs, but in any case.
 function globExpression(glob) {
   const source = glob.replace(/\*+|\[(!?)(\][^\]]*|[^\]]+)\]|[^\w]/g, (token, negated, members) => {
     if (members) return `[${negated && "^"}${members.replace(/[\\\]^]/g, "\\$&")}]`;
     return token[0] === "*" ? ".*" : token === "?" ? "." : `\\${token}`;
   });
   try {
-    return new RegExp(`^${source}$`);
+    return new RegExp(`^${source}$`, "i");
   } catch {
     return /(?!)/; // a range that runs backwards matches nothing
   }
 }
 
-// Each word is a name, a glob, or else a part of a name in any case.
+// Words are parted by spaces or commas. Each is a name, or else a glob or a part of a name.
 function matching(names, filter) {
-  const words = names.includes(filter.trim()) ? [filter.trim()] : filter.match(/[^\s'"]+/g);
+  const words = names.includes(filter.trim()) ? [filter.trim()] : filter.match(/(\[[^\]]*\]|[^\s,'"])+/g);
   const tests = (words ?? ["*"]).map((word) => {
     if (names.includes(word)) return (name) => name === word;
-    const glob = /[*?[]/.test(word) && globExpression(word);
-    return (name) => (glob ? glob.test(name) : name.toLowerCase().includes(word.toLowerCase()));
+    return (name) => globExpression(word).test(name) || name.toLowerCase().includes(word.toLowerCase());
   });
   return names.filter((name) => tests.some((test) => test(name)));
 }
@@ -44,6 +32,12 @@ function rowsOf(view) {
     return [row.entrant, { ...row, lacksCells: finished !== planned, isReference: !row.rank && row.score != null }];
   }));
   return view.byEntrant;
+}
+
+// Undefined if the measure lacks those datasets or that size.
+function viewOf(measure, datasets, size) {
+  const group = measure.choices.find((each) => each.name === datasets);
+  return measure.views[size ? group?.sizes.find(([each]) => String(each) === size)?.[1] : group?.view];
 }
 
 const CONTROLS = {
@@ -67,18 +61,19 @@ function readChoices() {
   const datasetName = choose("dataset", measure.choices.map((each) => [each.name, each.name || "all datasets"]));
   const group = measure.choices.find((each) => each.name === datasetName);
   const size = choose("size", [["", "all sizes"], ...group.sizes.map(([each]) => [each, words.sizes.get(each)])]);
-  const view = measure.views[group.sizes.find(([each]) => String(each) === size)?.[1] ?? group.view];
+  const view = viewOf(measure, datasetName, size);
 
   const everyone = [...rowsOf(view).keys()];
-  const show = choose("show", [...COUNTS_TO_SHOW.map((count) => [count, `best ${count}`]), ["all"]]);
+  const show = choose("show", [...COUNTS_TO_SHOW.map((count) => [count, `first ${count}`]), ["all"]]);
   const also = choose("also", [["", "no other"], ...[...everyone].sort().map((name) => [name])]);
   const filter = settings.get("filter") ?? "";
   if (CONTROLS.filter[1].value !== filter) CONTROLS.filter[1].value = filter;
   const matches = matching(everyone, filter);
-  const contenders = view.contenders.map(([name]) => name).filter((name) => matches.includes(name));
-  const wanted = [...matches.slice(0, Number(show) || Infinity), ...contenders, also];
+  const most = Number(show) || Infinity;
+  const pinned = [...view.contenders.map(([name]) => name).filter((name) => matches.includes(name)), also];
+  const wanted = [...matches.slice(0, most), ...pinned];
   const entrants = everyone.filter((name) => wanted.includes(name));
 
   const covers = (dataset, at) => group.datasets.includes(dataset) && [String(at), ""].includes(size);
-  return { task, words, measure, group, size, view, entrants, also, covers };
+  return { task, words, measure, group, size, view, matches, most, pinned, entrants, also, covers };
 }

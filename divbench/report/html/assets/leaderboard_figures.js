@@ -1,14 +1,10 @@
 // The figures that every task has, and then the task's own.
 const FEW_PROBLEMS = 12;
 const MOST_LOSSES = 20;
-const HOLLOW = "A hollow mark lacks some cells, so its score cannot be compared with the others.";
+const HOLLOW = "A hollow mark lacks some cells, which count against it.";
 
-function capitalised(text) {
-  return text[0].toUpperCase() + text.slice(1);
-}
-
-function scoreAxis(task) {
-  return { title: `${task.scoreName}, ${task.higherIsBetter ? "higher" : "lower"} is better`, log: !task.higherIsBetter };
+function scoreAxis(task, view) {
+  return { title: `${view.scoreName}, ${task.higherIsBetter ? "higher" : "lower"} is better`, log: !task.higherIsBetter };
 }
 
 function withHollowNote(caption, series) {
@@ -36,7 +32,7 @@ function addScoreBySize(parent, chosen) {
   const places = group.curve.map(([size, index]) => [size, measure.views[index]]);
   if (!places.length) return;
   const series = scoresAcross(entrants, places);
-  const { datasets, fallback } = places[0][1];
+  const [[, view]] = places;
   const shaded = series.length <= MOST_SHADED && series.some((each) => known(each, "low").length);
   const common = group.curve.every(([size, index]) => group.sizes.some((each) => each[0] === size && each[1] === index));
   const gaps = entrants.flatMap((name) => {
@@ -46,10 +42,10 @@ function addScoreBySize(parent, chosen) {
   });
   const caption = [shaded && "The shading is the 95% range.", gaps.length && `No point for ${gaps.join("; ")}.`];
   addFigure(parent, () => ({
-    kind: "lines", title: `${capitalised(task.scoreName)} against rows`, series,
-    subtitle: subtitle({ measure, view: { fallback } }, `${datasets}${common ? "" : " (those run at all of these sizes)"}`),
+    kind: "lines", title: `${capitalised(view.scoreName)} against rows`, series,
+    subtitle: subtitle({ measure, view }, `${view.datasets}${common ? "" : " (those run at all of these sizes)"}`),
     caption: withHollowNote(caption.filter(Boolean).join(" "), series),
-    x: { title: task.sizeName, log: true }, y: scoreAxis(task),
+    x: { title: task.sizeName, log: true }, y: scoreAxis(task, view),
   }));
 }
 
@@ -60,11 +56,11 @@ function outcome(name, view, task) {
   if (!own || own.lacksCells) return { remark: own?.["the rest"] ?? "not run", flag: true, lag: 0 };
   if (own.isReference) return { remark: "a reference", lag: 0 };
   if (!own.rank) return { remark: "has no score", flag: true, lag: 0 };
-  if (own === best) return { remark: view.evidence && own.rank === "1=" ? "tied first" : "first", lag: 0 };
+  if (own === best) return { remark: own.rank === "1=" ? "tied first" : "first", lag: 0 };
   const relative = !task.higherIsBetter && best.score > 0;
   const lag = Math.abs(own.score - best.score) / (relative ? best.score : 1);
   const gap = !relative ? shown(lag) : lag < 1 ? `${shown(Number((100 * lag).toPrecision(2)))}%` : `${shown(1 + lag)}×`;
-  if (view.evidence && own.rank === "1=") return { remark: `tied with ${best.entrant}`, lag };
+  if (own.rank === "1=") return { remark: `tied with ${best.entrant}`, lag };
   return { remark: `${gap} behind ${best.entrant}`, flag: true, lag };
 }
 
@@ -101,9 +97,9 @@ function addScoreByProblem(parent, chosen) {
       x: rows.map((_, index) => index), y: bests.map((row) => row.score),
     });
     return {
-      kind: "dots", title: `${capitalised(task.scoreName)} on each problem`, subtitle: subtitle(chosen),
+      kind: "dots", title: `${capitalised(view.scoreName)} on each problem`, subtitle: subtitle(chosen),
       caption: withHollowNote(caption, series), hint: "“And also” picks another entrant to follow.",
-      rows, series, y: scoreAxis(task),
+      rows, series, y: scoreAxis(task, view),
     };
   }, problems.length > few ? [labelled("Problems", menu)] : []);
 }
@@ -134,8 +130,8 @@ function addScoreAgainstTime(parent, chosen) {
     untimed.length && `Not drawn, for want of a time from the same kind of machine: ${untimed.join(", ")}.`,
   ].filter(Boolean).join(" ");
   addFigure(parent, () => ({
-    kind: "points", title: `${capitalised(task.scoreName)} against time`, subtitle: subtitle(chosen), series,
-    caption: withHollowNote(caption, series), x: { title: "seconds a cell", log: true }, y: scoreAxis(task),
+    kind: "points", title: `${capitalised(view.scoreName)} against time`, subtitle: subtitle(chosen), series,
+    caption: withHollowNote(caption, series), x: { title: "seconds a cell", log: true }, y: scoreAxis(task, view),
   }));
 }
 

@@ -137,13 +137,13 @@ const PLOTS = {
     const rows = chart.rows.flatMap(({ name, description, remark, flag }, row) => {
       const top = LINE_HEIGHT + row * rowHeight;
       const said = shortened(remark, 0.55 * width);
-      const named = shortened(name, width - textWidth(said) - 3 * inset);
-      const room = width - textWidth(named) - textWidth(said) - 5 * inset;
+      const named = shortened(name, width - textWidth(said) - 3 * inset, chart.rows.map((each) => each.name));
+      const [start, ...rest] = wrappedLines(description, width - textWidth(named) - textWidth(said) - 6 * inset);
       return [
         shape("rect", { y: top, width, height: rowHeight - 2, fill: flag ? "#fdeee4" : "#f4f6f8" }, tooltip(`${name}: ${description} ${remark}`)),
         ...scale.ticks.map((tick) => shape("path", { d: `M${x(tick)} ${middle(row) - 6}v12`, stroke: "#c5ccd6" })),
         label(named, inset, top + 10, { class: flag ? "row flagged" : "row" }),
-        room > 60 && label(shortened(description, room), 2 * inset + textWidth(named), top + 10, { fill: FAINT }),
+        start?.includes(" ") && label(`${start}${rest.length ? "…" : ""}`, 2 * inset + textWidth(named), top + 10, { fill: FAINT }),
         label(said, width - inset, top + 10, { anchor: "end", fill: flag ? "#a33c00" : FAINT, class: "remark" }),
       ];
     });
@@ -189,8 +189,8 @@ const PLOTS = {
     const foot = top + down.length * rowHeight;
     return [[
       label(key, 0, 6, { class: "axis" }), ...steps, label(shown(high), textWidth(key) + barWidth + 12, 6),
-      ...across.map((text, index) => label(shortened(text, 160), left + (index + 0.5) * cell, top - 8, style)),
-      ...down.map((text, index) => label(shortened(text, left - 8), left - 6, top + (index + 0.5) * rowHeight, { anchor: "end" })),
+      ...across.map((text, index) => label(shortened(text, 160, across), left + (index + 0.5) * cell, top - 8, style)),
+      ...down.map((text, index) => label(shortened(text, left - 7, down), left - 6, top + (index + 0.5) * rowHeight, { anchor: "end" })),
       label(chart.x?.title ?? "", turned ? 0 : left, turned ? top - 8 : 1.5 * LINE_HEIGHT, { fill: FAINT, class: "axis" }),
       ...cells,
     ], foot + 4, left + across.length * cell];

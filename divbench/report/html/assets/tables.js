@@ -3,23 +3,29 @@ const LATEX_SYMBOLS = {
   "<": "textless", ">": "textgreater", "|": "textbar",
 };
 
-// Each takes the heading followed by the rows, the lines that go with them, and which are text.
+const MOST_COLUMNS_ON_PAPER = 14; // a wider table is printed with a paragraph for each row
+
+// Each takes the heading and the rows as they are shown, the lines that go with them, which columns
+// are text, and the same rows as values.
 const TABLE_FORMATS = {
   Markdown: ["md", (rows, remarks) => {
-    const escape = (cell) => shown(cell).replace(/[\\`*_[\]<>|&~$]/g, "\\$&");
+    const escape = (cell) => cell.replace(/[\\`*_[\]<>|&~$]/g, "\\$&");
     const lines = rows.map((row) => `| ${row.map(escape).join(" | ")} |`);
     lines.splice(1, 0, "|" + "---|".repeat(rows[0].length));
     return [...lines, "", remarks.map(escape).join(" ")];
   }],
-  CSV: ["csv", (rows) => {
+  CSV: ["csv", ([columns], remarks, isText, values) => {
     const quote = (text) => `"${text.replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"`;
-    const escape = (cell) => (typeof cell === "number" || cell === null ? cell : quote(shown(cell)));
-    return rows.map((row) => row.map(escape).join(","));
+    const escape = (cell) => (typeof cell === "number" || cell === null ? cell : quote(String(cell)));
+    const isRange = columns.map((_, index) => values.some((row) => Array.isArray(row[index])));
+    const head = columns.flatMap((name, index) => (isRange[index] ? [`${name} from`, `${name} to`] : name));
+    const body = values.map((row) => row.flatMap((cell, index) => cell ?? (isRange[index] ? [null, null] : null)));
+    return [head, ...body].map((row) => row.map(escape).join(","));
   }],
   LaTeX: ["tex", (rows, remarks, isText) => {
     const symbol = (mark) => (mark in LATEX_SYMBOLS ? `\\${LATEX_SYMBOLS[mark]}{}` : `\\${mark}`);
     // After a line break, a bare [ or * would be read as its argument.
-    const escape = (cell) => shown(cell).replace(/[\\~^<>|&%$#_{}]/g, symbol).replace(/^[[*]/, "{$&}");
+    const escape = (cell) => cell.replace(/[\\~^<>|&%$#_{}]/g, symbol).replace(/^[[*]/, "{$&}");
     const [head, ...body] = rows.map((row) => row.map(escape).join(" & ") + " \\\\");
     const alignment = isText.map((each) => (each ? "l" : "r")).join("");
     const comments = remarks.map((line) => `% ${line}`);
@@ -37,11 +43,14 @@ function compareCells(first, second, direction) {
 
 // A table to sort and save. The column `name` stays in view, with `describe(name)` under each.
 // `sort` is a column, after a minus sign if descending, and `remarks` go into saved files.
+// `formats` has a function for each column that is not `shown` as usual. Of the sorted rows, those
+// appear that pass `keep(row, place)`, which `refill` asks again.
 function sortableTable({
   title, columns, rows, name, prose = [], remarks = [], sort = "",
-  describe = () => "", explain = () => "", onSort = () => {},
+  formats = {}, keep = () => true, describe = () => "", explain = () => "", onSort = () => {},
 }) {
   const classOf = (column) => (column === name ? "name" : prose.includes(column) ? "prose" : "");
+  const text = (value, index) => (value !== null && Object.hasOwn(formats, columns[index]) ? formats[columns[index]] : shown)(value);
   const body = element("tbody");
   let sorted;
 
@@ -57,7 +66,11 @@ function sortableTable({
 
   function cell(value, index) {
     const className = classOf(columns[index]);
-    if (columns[index] !== name) return element("td", { className }, shown(value));
+    if (columns[index] !== name) {
+      const plain = element("td", { className }, text(value, index));
+      if (columns.length > MOST_COLUMNS_ON_PAPER) plain.dataset.column = isolated(columns[index]);
+      return plain;
+    }
     const description = describe(value) && element("small", { tabIndex: -1 }, describe(value));
     return element("th", { scope: "row", className }, element("span", {}, shown(value)), description);
   }
@@ -66,7 +79,7 @@ function sortableTable({
   function fill() {
     const by = columns.findIndex((column) => [column, `-${column}`].includes(sort));
     const direction = sort === columns[by] ? 1 : -1;
-    sorted = by < 0 ? rows : [...rows].sort((a, b) => compareCells(a[by], b[by], direction));
+    sorted = (by < 0 ? rows : [...rows].sort((a, b) => compareCells(a[by], b[by], direction))).filter(keep);
     headings.forEach((each, index) => {
       each.ariaSort = index !== by ? null : direction > 0 ? "ascending" : "descending";
     });
@@ -76,9 +89,9 @@ function sortableTable({
   fill();
   const buttons = Object.entries(TABLE_FORMATS).map(([label, [suffix, write]]) =>
     saveButton(label, suffix, () => {
-      const lines = write([columns, ...sorted], [`${title}.`, ...remarks], columns.map(classOf));
+      const lines = write([columns, ...sorted.map((row) => row.map(text))], [`${title}.`, ...remarks], columns.map(classOf), sorted);
       return [title, lines.join("\n") + "\n"];
     }));
   const table = element("table", { ariaLabel: title }, element("thead", {}, element("tr", {}, ...headings)), body);
-  return { buttons, table: element("div", { className: "scroll" }, table) };
+  return { buttons, refill: fill, table: element("div", { className: "scroll" }, table) };
 }

@@ -52,7 +52,7 @@ def known_pair(
         literature=literature,
         revision=revision,
     )
-    return pair.with_truths(MEASURES)
+    return pair.with_truths({each.name: each for each in MEASURES})
 
 
 @dataclass

@@ -31,8 +31,7 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
         measure=_measure,
         metric="the bounds' width plus 20 times any miss, or under label noise their distance"
         " outside the possible range",
-        scoring=divbench.Scoring.mean_of("loss"),
-        legend="holds is how often they enclose the error; width, lower and upper are their means.",
+        scoring=report.SCORING,
         details=_details,
         purpose=report.PURPOSE,
         score_name="loss",

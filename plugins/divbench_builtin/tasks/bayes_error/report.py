@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from divbench import Figure
+from divbench import Figure, Scoring
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -13,6 +13,12 @@ PURPOSE = (
     "The Bayes error is the lowest error rate that any classifier can reach on a problem, so it"
     " tells you when to stop looking for a better model. Each entrant bounds it from below and"
     " above, from a labelled sample. Good bounds are close together and still enclose it."
+)
+
+SCORING = Scoring.mean_of(
+    "loss",
+    naive=lambda cells: cells[cells["measure"] == "known-truth"].assign(loss=0.5),
+    naive_answer="the bounds 0 and 1/2, or under label noise as the problem's worst cell",
 )
 
 GLOSSARY = {

@@ -28,8 +28,6 @@ def divbench_tasks(measures: Sequence[Measure]) -> Iterator[Task | Suite]:
     yield Task(
         "convergence",
         description="How close estimates come to a known truth",
-        legend="bias and sd are relative too, null is the RMSE where the truth is 0, and cover is"
-        " the share of 95% intervals that hold the truth.",
         revision=f"2.{PREPARATION_REVISION}",
         kinds=(Estimator,),
         draw=draw,

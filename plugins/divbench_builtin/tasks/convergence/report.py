@@ -22,6 +22,9 @@ GLOSSARY = {
     "sd": "The estimates' standard deviation as a share of the truth, as a median over problems.",
     "null": "The RMSE where the two distributions are equal, in the measure's own units.",
     "cover": "The share of 95% intervals that hold the truth, where that is not 0.",
+    "interval": "The 95% intervals' mean width, plus 40 times any miss; lower is better. An open"
+    " end is cut at the measure's range, and an unbounded measure is scored as x / (1 + x).",
+    "open": "The share of intervals that run to the measure's greatest value.",
     "S": "Budka, Gabrys and Musial's score: 1 over the sum of size times squared mean error, as a"
     " geometric mean over datasets. Higher is better, and it ignores variance.",
     "rmse": "The RMSE in the measure's own units, as a geometric mean over problems.",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from divbench import Scoring
-from divbench.contracts import Array
+from divbench.contracts import Array, interval_score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +48,14 @@ def _plain_rmse(means: Mapping[str, Array]) -> Array:
 SCORING = Scoring(
     _relative_terms,
     _relative_rmse,
+    naive=lambda cells: cells.assign(estimate=0.0),
+    naive_answer="an estimate of 0, which has an error of 1",
+    # An estimate of 0 would be perfect here, so the worst cell stands in for a missing one.
     fallback=Scoring(
-        _plain_terms, _plain_rmse, metric="the RMSE in the measure's own units, as the truth is 0"
+        _plain_terms,
+        _plain_rmse,
+        metric="the RMSE in the measure's own units, as the truth is 0",
+        score_name="RMSE",
     ),
 )
 
@@ -78,6 +84,7 @@ def details(cells: pd.DataFrame) -> pd.DataFrame:
 
     metrics = cells.reindex(columns=["estimate", "truth", "lower", "upper", "p_value"])
     estimate, truth, lower, upper, p_value = metrics.to_numpy(float).T
+    least, greatest = cells[["least", "greatest"]].iloc[0]
     # A wild estimate may overflow, an exact one has no error, and gaps are NaN.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         errors, scale, repeats = estimate - truth, mean(np.abs(truth)), total(np.ones(len(cells)))
@@ -86,6 +93,8 @@ def details(cells: pd.DataFrame) -> pd.DataFrame:
         sd = np.sqrt(total((errors - bias.ravel()[problem]) ** 2) / (repeats - 1)) * apart
         rmse = np.sqrt(squared) * apart
         covered = mean(np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper)))
+        unbounded = mean(np.where(np.isnan(upper), np.nan, upper >= greatest))
+        scored = mean(interval_score(lower, upper, truth, least, greatest))
         width = mean(np.where(np.isfinite(upper - lower), upper - lower, np.nan))
         rejected = mean(np.where(np.isnan(p_value), np.nan, p_value <= _TEST_LEVEL))
         weighted = np.nansum(bias**2 * levels[2].to_numpy(), axis=2)
@@ -95,6 +104,8 @@ def details(cells: pd.DataFrame) -> pd.DataFrame:
             "sd": np.nanmedian(sd / scale, _PROBLEM_AXES),
             "null": np.sqrt(np.nanmean(squared * equal, _PROBLEM_AXES)),
             "cover": np.nanmean(covered * apart, _PROBLEM_AXES),
+            "interval": np.nanmean(scored, _PROBLEM_AXES),
+            "open": np.nanmean(unbounded, _PROBLEM_AXES),
             "S": np.exp(np.nanmean(np.log(study_score), axis=1)),
             "rmse": np.exp(np.nanmean(np.log(rmse), _PROBLEM_AXES)),
             "width": np.nanmean(width / rmse, _PROBLEM_AXES),

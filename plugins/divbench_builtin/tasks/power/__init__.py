@@ -33,8 +33,6 @@ def divbench_tasks() -> Iterator[Task | Suite]:
     yield Task(
         "power",
         description="How often a two-sample test finds a faint difference",
-        legend="alarms is the share of equal pairs called different, level says whether those are"
-        " too many, and behind is the largest shortfall from the best power on one problem.",
         revision=f"1.{PREPARATION_REVISION}",
         kinds=(TwoSampleTest, Estimator),
         draw=cells.draw,

@@ -43,10 +43,13 @@ def _marked_power(cells: DataFrame) -> DataFrame:
 SCORING = Scoring(
     _marked_power,
     lambda means: np.nanmean(means["power"], axis=-1),
+    naive=lambda cells: cells[cells["equal"] == 0].assign(p_value=1.0),
+    naive_answer="a test that finds nothing",
     fallback=Scoring(
         lambda cells: _rejections(cells)[["alarms"]],
         lambda means: 1 - np.nanmean(means["alarms"], axis=-1),
         metric="the share of trials with no false alarm",
+        score_name="share with no false alarm",
     ),
 )
 

@@ -61,15 +61,18 @@ def divbench_tasks() -> Iterator[Task | Suite]:
     yield Task(
         "sampling",
         description="Whether one chosen split can replace cross-validation",
-        legend="signed and absolute correlate divergence with bias. like and unlike are the"
-        " score on classifiers like and unlike split-difficulty's probes.",
         revision=f"1.{PREPARATION_REVISION}",
         kinds=(Estimator, Splitter),
         draw=draw,
         run=run,
         measure=lambda dataset, entrant: "split",
         metric="the RMSE against cross-validation, over a random split's",
-        scoring=Scoring(lambda cells: cells.reindex(columns=["ratio"]), combine),
+        scoring=Scoring(
+            lambda cells: cells.reindex(columns=["ratio"]),
+            combine,
+            naive=lambda cells: cells.assign(ratio=1.0),
+            naive_answer="a random split",
+        ),
         details=details,
         purpose=report.PURPOSE,
         score_name="error",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from divbench import Figure
-from divbench_builtin.tasks.sampling.design import CLASSIFIER_SETS, STRONG_CORRELATION
+from divbench_builtin.tasks.sampling.design import STRONG_CORRELATION
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -20,6 +20,33 @@ PURPOSE = (
     " random split."
 )
 
+# The study's twenty go by their names in PRTools.
+_CLASSIFIERS = {
+    "fisherc": "Fisher's least-squares linear discriminant",
+    "ldc": "linear discriminant analysis",
+    "loglc": "logistic regression",
+    "nmc": "the nearest class mean",
+    "nmsc": "the nearest class mean, with scaled columns,",
+    "quadrc": "a quadratic discriminant of each class against the rest",
+    "qdc": "quadratic discriminant analysis",
+    "udc": "Gaussian naive Bayes",
+    "klldc": "a linear discriminant on the within-class principal components",
+    "pcldc": "a linear discriminant on the principal components",
+    "knnc": "k nearest neighbours, with k tuned,",
+    "parzenc": "Parzen windows, with the width tuned,",
+    "treec": "a decision tree",
+    "naivebc": "naive Bayes on binned columns",
+    "perlc": "a linear perceptron",
+    "rbnc": "a radial basis network",
+    "svc": "a linear support vector machine",
+    "nusvc": "a nu support vector machine",
+    "gfc": "a gravity field classifier, in which training rows attract a test row,",
+    "efc": "an electrostatic field classifier, in which other classes also repel it,",
+    "forest": "a random forest",
+    "boosting": "boosted trees",
+    "rbf-svm": "a support vector machine with a Gaussian kernel",
+}
+
 GLOSSARY = {
     "split": "one split into training and test rows, set against cross-validation",
     "signed": "The mean correlation between a split's divergence and a classifier's bias on it.",
@@ -31,11 +58,7 @@ GLOSSARY = {
     "bias": "The mean of the split's error rate less cross-validation's.",
     "rmse": "The root mean square of that difference, as a mean over tables.",
     "constant": "The share of correlations counted as 0, because one side never varied.",
-    **{
-        name: "The score on one classifier alone, by its name in PRTools or its kind."
-        for names in CLASSIFIER_SETS.values()
-        for name in names
-    },
+    **{name: f"The score on {words} alone." for name, words in _CLASSIFIERS.items()},
 }
 
 _BIN_WIDTH = 0.1

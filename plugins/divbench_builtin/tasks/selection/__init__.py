@@ -34,7 +34,6 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
         metric="an SVM's balanced accuracy, averaged over the number of columns"
         " (select-all uses every one, and so is not ranked)",
         scoring=divbench.Scoring.mean_of("balanced"),
-        legend="plain is the ordinary accuracy, and at K the balanced one on K columns.",
         higher_is_better=True,
         details=_details,
         score_name="accuracy",
