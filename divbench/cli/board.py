@@ -52,6 +52,7 @@ def print_board(
     board: Leaderboard, format: Format, top: int | None, per_problem: bool, named: Sequence[str]
 ) -> None:
     """Every row as data, or tables that fit the terminal: the `top` few, and all those `named`."""
+    from divbench.contracts.records import grid_name
     from divbench.report import verdict
     from divbench.report.leaderboard import caveats, frame_of
 
@@ -69,7 +70,9 @@ def print_board(
         explained: list[str] = []
         for ranking in tables:
             contenders, rows = verdict.contenders(ranking), ranking.rows
-            wanted = {*(row["entrant"] for row in rows[:top]), *named, *contenders}
+            names = [row["entrant"] for row in rows]
+            own = [name for name in names if name in named or grid_name(name) in named]
+            wanted = {*names[:top], *own, *contenders}
             shown = [row for row in rows if row["entrant"] in wanted]
             more = f" ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else ""
             say()

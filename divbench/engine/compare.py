@@ -112,7 +112,11 @@ def compare(
     failed = int(cells["status"].isin(FAILURES).sum())
     results = TaskResults(plan.task, rivals.beside(cells, plan) if rivals else cells)
     return Leaderboard(
-        [results], skipped=plan.skipped, remarks=verdict.notes, failed=failed, catalog=catalog
+        [results],
+        skipped=tuple(plan.skipped),
+        remarks=verdict.notes,
+        failed=failed,
+        catalog=catalog,
     )
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from divbench._support.errors import InputError, unknown_name
 from divbench._support.wording import listed
 from divbench.catalog.registry import Catalog, load_catalog
+from divbench.contracts.records import grid_name
 from divbench.report.bootstrap import gaps, intervals
 from divbench.report.ranking import Contest, Ranking
 from divbench.report.results import DRAW, TaskResults, outside_datasets
@@ -56,16 +57,16 @@ class Leaderboard:
         The best is chosen on these same results, which flatters it, and `notes` says so.
         """
         worse: set[tuple[str, str, str]] = set()
-        kept = {}
+        kept: list[str] = []
         for ranking in self.rankings():
             task, measure = (ranking.labels[key] for key in _PLACE)
             grids: dict[str, list[str]] = {}
             for name in ranking.columns["entrant"]:
-                if name.endswith("]"):
-                    grids.setdefault(name.partition("[")[0], []).append(name)
+                if grid_name(name) != name:
+                    grids.setdefault(grid_name(name), []).append(name)
             for best, *others in grids.values():
                 worse |= {(task, measure, name) for name in others}
-                kept |= {f"{best} of {1 + len(others)}": None} if others else {}
+                kept += [f"{best} (best of {1 + len(others)})"] * bool(others)
         if not kept:
             return self
         results = [
@@ -75,7 +76,7 @@ class Leaderboard:
         ]
         remark = (
             "each grid shows only its best setting, which was chosen afterwards on these same"
-            f" results and so looks better than it is: {listed(kept)}"
+            f" results and so looks better than it is: {listed(dict.fromkeys(kept))}"
         )
         return replace(self, results=results, remarks=(*self.remarks, remark))
 

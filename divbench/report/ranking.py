@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from divbench.contracts import Array, Indices, Mask, Scoring, Task
+from divbench.contracts.records import is_named
 from divbench.report.bootstrap import Bootstrap, gaps, intervals
 from divbench.report.results import DRAW, NOT_RUN, PROBLEM, status_words
 from divbench.store.records import Status
@@ -221,7 +221,7 @@ class Contest:
 
 def matching(names: Iterable[str], globs: Collection[str]) -> Mask:
     """Which of the names equal or match one of the globs."""
-    found = [any(name == glob or fnmatchcase(name, glob) for glob in globs) for name in names]
+    found = [any(is_named(name, glob) for glob in globs) for name in names]
     return np.array(found, dtype=np.bool_)
 
 

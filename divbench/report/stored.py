@@ -115,7 +115,7 @@ def leaderboard(
     filters = Filters(task, estimators, measures, datasets, sizes, dimensions, seed)
     database, catalog = open_results(db, published), load_catalog(plugins)
     results, skipped, notes = _read_results(database, filters, catalog.tasks)
-    return Leaderboard(results, catalog, skipped, notes, runs=read_runs(database))
+    return Leaderboard(results, catalog, tuple(skipped), notes, runs=read_runs(database))
 
 
 def export(

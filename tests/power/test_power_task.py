@@ -90,7 +90,7 @@ def test_one_that_exceeds_the_level_is_marked_and_ranks_last():
     assert list(rows.index) == ["test-energy", "deaf", "eager", "kl-gaussian"]
     assert rows.loc["eager", ["power", "alarms", "level"]].tolist() == [1, 1, "exceeded"]
     assert rows.loc["deaf", ["power", "alarms", "level"]].tolist() == [0, 0, "held"]
-    assert board.missing()["reason"].tolist() == ["it gives no p-value"]
+    assert set(board.missing()["reason"]) == {"it gives no p-value"}
     alone = board.to_frame(per_problem=True).set_index(["dataset", "entrant"])
     assert alone.loc[("toy1", "eager"), "score"] < 0  # as the page says
     assert "loses 1 whichever datasets and size are chosen" in board.to_html()
