@@ -5,20 +5,20 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from divbench._support.context import Context
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import caveats_in
 from divbench._support.stdout import prints_to_stderr
-from divbench._support.wording import check_choice
+from divbench._support.wording import check_choice, columns_named
 from divbench.api.explanation import plain_words
 from divbench.api.pairs import Offered, SamplePair
+from divbench.api.readings import both_readings
 from divbench.catalog.registry import PluginPaths, load_catalog
-from divbench.contracts import Estimate, Estimator, Measure
+from divbench.contracts import Estimate, Estimator, Measure, Sample
 from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.ties import TIE_POLICIES
@@ -36,10 +36,10 @@ Missing = Literal["keep", "refuse", "drop", "impute"]
 class Result(Estimate):
     """An estimate with its origin. `rows` counts the rows of P and of Q that were used.
 
-    `units` counts the independent units among them: subjects, blocks of a series, or else rows.
-    `columns` are those that the estimator saw, and `left_out` those taken for ids, dates or free
-    text. Where the estimator could not work on these samples, `value` is NaN and `problem` says
-    why.
+    `units` counts the independent units among them, and `unit` names one: a subject, a block of a
+    series, a distinct row, or a row. `columns` are those that the estimator saw, `given` those of
+    them that the value is conditional on, and `left_out` those taken for ids, dates or free text.
+    Where the estimator could not work on these samples, `value` is NaN and `problem` says why.
     """
 
     estimator: str
@@ -49,6 +49,8 @@ class Result(Estimate):
     problem: str | None = None
     left_out: tuple[str, ...] = ()
     units: tuple[int, int] = (0, 0)
+    unit: str = "row"
+    given: tuple[str, ...] = ()
 
     @property
     def caveats(self) -> tuple[str, ...]:
@@ -67,6 +69,8 @@ def verdict(results: Sequence[Result], measures: Mapping[str, Measure]) -> list[
     # Of several estimates of one measure, the first with an interval speaks for it.
     speakers = sorted(usable, key=lambda result: result.interval is None)
     words = plain_words({result.measure: result for result in reversed(speakers)}, measures)
+    if words and (given := results[0].given):
+        words += f" This is beyond any change in {columns_named(given)}."
     caveats = caveats_in(warning for result in results for warning in result.warnings)
     return [words, *caveats] if words else [*caveats]
 
@@ -78,9 +82,9 @@ def estimate(
     *,
     standardize: bool = False,
     ties: Ties = "auto",
-    missing: Missing = "refuse",
+    missing: Missing = "keep",
     subject: Any = None,
-    serial: bool = False,
+    serial: bool | None = None,
     seed: int = 0,
     plugins: PluginPaths = (),
 ) -> Result:
@@ -94,15 +98,19 @@ def estimate(
         name and may hold categories; or `Sample`s, whose gaps are kept.
     estimator : a name such as "kl-knn-k3", or an `Estimator`.
     standardize : give each column of numbers unit variance first.
-    ties : whether to settle repeated rows and rounding, leave them raw, or refuse them.
+    ties : whether to allow for copied rows and rounding, leave them raw, or refuse them.
     missing : whether a gap is a value of its own, an error, the end of its row, or filled in.
     subject : the column that names each row's patient, site or the like, or a pair of arrays of
         ids. One may be in both samples. The question is then about new subjects.
-    serial : whether the rows are in time order. Without either, rows are taken for independent.
+    serial : whether the rows are in time order. With None, they are read both ways if neighbours
+        are alike, and as a series if that changes the verdict.
 
     The result's `verdict` says what the value means, and its `warnings` all that was done.
 
-    >>> estimate(last_year, this_year, missing="keep").verdict  # doctest: +SKIP
+    >>> import numpy as np
+    >>> rows = np.random.default_rng(0).normal(size=(400, 2))
+    >>> estimate(rows[:200], rows[200:] + 1).verdict[:27]
+    'The samples differ strongly'
     """
     chosen = choose_estimators([estimator], plugins)
     if len(chosen) > 1:
@@ -119,9 +127,9 @@ def estimate_many(
     *,
     standardize: bool = False,
     ties: Ties = "auto",
-    missing: Missing = "refuse",
+    missing: Missing = "keep",
     subject: Any = None,
-    serial: bool = False,
+    serial: bool | None = None,
     seed: int = 0,
     plugins: PluginPaths = (),
 ) -> dict[str, Result]:
@@ -148,17 +156,14 @@ class Estimation:
         check_choice("ties", ties, TIE_POLICIES)
         matched.check(gaps_allowed=True)
         self.context = Context(seed)
+        self._read = matched
         self.pair = SamplePair(matched, standardize, ties, self.context)
+        self._pairs = {matched.samples[0].serial: self.pair}
 
-    @cached_property
-    def units(self) -> Units | None:
-        """The subjects or blocks, if the rows are not independent."""
-        p, q = self.pair.matched.samples
-        if p.is_independent:
-            return None
-        with suppress(InputError):  # the estimators say why
-            p, q = self.pair.exact.samples
-        return Units.of(p, q)
+    @property
+    def matched(self) -> Matched:
+        """All rows, with their groups and weights, as the last estimate read them."""
+        return self.pair.exact
 
     def long_wait(self, estimators: Sequence[Estimator]) -> str | None:
         """How long these estimators will take, if that is more than a few minutes."""
@@ -179,7 +184,8 @@ class Estimation:
     def run(self, estimator: Estimator) -> Result:
         try:
             with prints_to_stderr():
-                found = self.pair.estimate(estimator, self.context)
+                reading, found = both_readings(self._read, partial(self._estimate, estimator, {}))
+            self.pair = self._pair(reading)
         except SystemExit as error:  # it would end the caller's program, perhaps as a success
             raise RuntimeError(
                 f"{estimator.name} tried to exit with status {error.code!r}"
@@ -193,12 +199,24 @@ class Estimation:
     def failure(self, estimator: Estimator, problem: str) -> Result:
         return self._result(estimator, Estimate(math.nan), f"no value: {problem}", problem=problem)
 
+    def _pair(self, reading: Matched) -> SamplePair:
+        pair = replace(self.pair, matched=reading)
+        return self._pairs.setdefault(reading.samples[0].serial, pair)
+
+    def _estimate(
+        self, estimator: Estimator, found: dict[bool, Estimate], reading: Matched
+    ) -> Estimate:
+        """`found` spares a second run to an estimator that both readings are the same to."""
+        pair = self._pair(reading)
+        key = bool(reading.samples[0].serial) and pair.is_honoured_by(estimator)
+        if key not in found:
+            found[key] = pair.call(estimator, self.context)
+        return pair.qualified(estimator, found[key])
+
     def _offer(self, estimator: Estimator) -> Offered:
         """What it is called with or, if the samples cannot take its form, what was read."""
         try:
-            return self.pair.offer(
-                takes_samples=estimator.takes_samples, scale_free=estimator.scale_free
-            )
+            return self.pair.offer_to(estimator)
         except NotApplicable:
             read = self.pair.matched
             return Offered(read.samples[0], read.samples[1], read.names, read.notes)
@@ -207,7 +225,10 @@ class Estimation:
         self, estimator: Estimator, found: Estimate, *more: str, problem: str | None = None
     ) -> Result:
         offered, interval = self._offer(estimator), found.interval
-        rows = len(offered.p), len(offered.q)
+        p, q = self.pair.matched.samples
+        if isinstance(offered.p, Sample) and isinstance(offered.q, Sample):
+            p, q = offered.p, offered.q
+        rows, units = (len(offered.p), len(offered.q)), None if p.is_independent else Units.of(p, q)
         return Result(
             found.value,
             None if interval is None else (float(interval[0]), float(interval[1])),
@@ -217,7 +238,9 @@ class Estimation:
             estimator=estimator.name,
             measure=estimator.measure,
             rows=rows,
-            units=self.units.counts if self.units else rows,
+            units=units.counts if units else rows,
+            unit=units.noun if units else "row",
+            given=p.given,
             columns=offered.columns,
             left_out=self.pair.matched.left_out,
             problem=problem,
@@ -229,7 +252,7 @@ def refuse_if_none_applies(results: Sequence[Result]) -> None:
         raise NotApplicable(f"{results[0].estimator}: {results[0].problem}")
 
 
-def _read(p: Any, q: Any, missing: str, subject: Any, serial: bool, seed: int) -> Matched:
+def _read(p: Any, q: Any, missing: str, subject: Any, serial: bool | None, seed: int) -> Matched:
     rng = Context(seed).generator("missing")
     return read_samples({"P": p, "Q": q}, missing=missing, subject=subject, serial=serial, rng=rng)
 

@@ -8,11 +8,15 @@ from statistics import NormalDist
 
 import numpy as np
 
+from divbench.api.readings import LEVEL
 from divbench.contracts import Estimate, Measure
 
 NO_DIFFERENCE = "No difference was found"
 
-_LEVEL = 0.05
+_ENDS = (
+    "The interval's lower end is proven on held-out rows; its upper end is a forecast of what more"
+    " rows would reveal."
+)
 _NEARLY_ALWAYS = 0.995
 _SHIFTS = np.linspace(0, 8, 81).tolist()
 _SIZES = ((0.55, "slightly"), (0.7, "moderately"), (0.95, "strongly"), (1.0, "almost completely"))
@@ -24,15 +28,16 @@ def plain_words(results: Mapping[str, Estimate], measures: Mapping[str, Measure]
     p_value = next((each.p_value for each in usable.values() if each.p_value is not None), None)
     fitted = next((each.accuracy for each in usable.values() if each.accuracy is not None), None)
     accuracy = fitted or _accuracy_of_a_shift(usable, measures)
+    ends = f" {_ENDS}" if fitted and fitted.interval else ""
     if p_value == 1 and accuracy and accuracy.interval and accuracy.interval[1] >= 1:
         return "These rows cannot show whether the samples differ by more than chance."
-    if p_value is not None and p_value > _LEVEL:
+    if p_value is not None and p_value > LEVEL:
         verdict = f"{NO_DIFFERENCE} that chance would not explain (p = {p_value:.2g})."
         if accuracy is None or accuracy.interval is None:
             return verdict
         return (
             f"{verdict} One may be hidden that lets a row's sample be guessed up to"
-            f" {accuracy.interval[1]:.0%} of the time, where a coin gets 50%."
+            f" {accuracy.interval[1]:.0%} of the time, where a coin gets 50%.{ends}"
         )
     if accuracy is None:
         return "" if p_value is None else "The samples differ by more than chance would explain."
@@ -45,7 +50,7 @@ def plain_words(results: Mapping[str, Estimate], measures: Mapping[str, Measure]
     )
     if p_value is None:
         return f"If this estimate is right, {guess}. It comes with no test against chance."
-    return f"The samples differ {size}: {guess}."
+    return f"The samples differ {size}: {guess}.{ends}"
 
 
 def _accuracy_of_a_shift(

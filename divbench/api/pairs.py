@@ -8,9 +8,10 @@ from typing import Any
 
 from divbench._support.arrays import Array
 from divbench._support.context import Context
+from divbench._support.errors import NotApplicable
 from divbench._support.notes import Caveat
 from divbench.contracts import Estimate, Estimator, TwoSampleTest
-from divbench.data.copies import exact_pair, scale_warning
+from divbench.data.exact import exact_pair, scale_warning, without_copies
 from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.preparation import Prepared, arrays_of_pair
@@ -38,8 +39,13 @@ class SamplePair:
 
     @cached_property
     def exact(self) -> Matched:
-        """For entrants that take samples."""
-        return exact_pair(self.matched, self.standardize, self.ties, self.context.generator("ties"))
+        """For entrants that take samples: every row, with its group and weight."""
+        return exact_pair(self.matched, self.standardize, self.ties)
+
+    @cached_property
+    def distinct(self) -> Matched:
+        """For those of them that take rows for independent."""
+        return without_copies(self.exact, self.context.generator("ties"))
 
     @cached_property
     def arrays(self) -> Prepared:
@@ -48,22 +54,35 @@ class SamplePair:
         return arrays_of_pair(self.matched, self.standardize, self.ties, gaps, ties)
 
     def is_honoured_by(self, entrant: Estimator | TwoSampleTest) -> bool:
-        """False if rows belong together and the entrant takes them for independent."""
-        honours = entrant.takes_samples and entrant.honours_dependence
-        return honours or self.matched.samples[0].is_independent
+        """False if it cannot allow for subjects or a series. It is offered no copies instead."""
+        first = self.matched.samples[0]
+        return _honours_groups(entrant) or (first.subjects is None and not first.serial)
 
     def estimate(self, estimator: Estimator, context: Context) -> Estimate:
         """Its estimate, less any interval or p-value that rests on an independence they lack."""
+        return self.qualified(estimator, self.call(estimator, context))
+
+    def call(self, estimator: Estimator, context: Context) -> Estimate:
+        first = self.matched.samples[0]
+        for asked, honoured, what in (
+            (first.weights is not None, estimator.honours_weights, "weights"),
+            (first.given, estimator.honours_given, "given columns"),
+        ):
+            if asked and not (honoured and estimator.takes_samples):
+                raise NotApplicable(f"it cannot honour {what}; the *-auto estimators can")
         if estimator.between_subjects and (subjects := self.arrays.subjects) is not None:
             rng = context.generator("between subjects")
             value = estimator.between_subjects(self.arrays.p, self.arrays.q, subjects, rng)
             note = "it ignores a subject's own rows, but cannot give a p-value by subject"
             return Estimate(value, warnings=(note,))
-        offered = self.offer(takes_samples=estimator.takes_samples)
-        found = estimator(offered.p, offered.q, context)
-        if self.is_honoured_by(estimator):
+        offered = self.offer_to(estimator)
+        return estimator(offered.p, offered.q, context)
+
+    def qualified(self, estimator: Estimator, found: Estimate) -> Estimate:
+        is_serial = self.matched.samples[0].serial
+        if self.is_honoured_by(estimator) or (estimator.between_subjects and not is_serial):
             return found
-        ignored = "serial order" if self.matched.samples[0].serial else "subjects"
+        ignored = "serial order" if is_serial else "subjects"
         caveat = Caveat(
             f"the estimator {estimator.name} cannot allow for {ignored}: it takes the rows for"
             " independent, so its value may be far too large, and it has no interval or p-value"
@@ -71,16 +90,31 @@ class SamplePair:
         accuracy = found.accuracy and replace(found.accuracy, interval=None, p_value=None)
         return Estimate(found.value, warnings=(*found.warnings, caveat), accuracy=accuracy)
 
-    def offer(self, *, takes_samples: bool, scale_free: bool = True) -> Offered:
-        """The form for an entrant. Only one that is not `scale_free` hears of uneven scales."""
+    def offer_to(self, entrant: Estimator | TwoSampleTest) -> Offered:
+        """The form that this entrant takes."""
+        return self.offer(
+            takes_samples=entrant.takes_samples,
+            scale_free=getattr(entrant, "scale_free", True),
+            with_copies=_honours_groups(entrant),
+        )
+
+    def offer(
+        self, *, takes_samples: bool, scale_free: bool = True, with_copies: bool = True
+    ) -> Offered:
+        """A form for entrants. Only one that is not `scale_free` hears of uneven scales."""
         if takes_samples:
-            (p, q), notes = self.exact.samples, self.exact.notes
-            warning = None if scale_free else scale_warning(self.exact)
+            matched = self.exact if with_copies else self.distinct
+            (p, q), notes = matched.samples, matched.notes
+            warning = None if scale_free else scale_warning(matched)
             return Offered(p, q, p.names, (*notes, warning) if warning else notes)
         arrays = self.arrays
         unheard = arrays.scale_warning if scale_free else None
         notes = tuple(note for note in arrays.warnings if note != unheard)
         return Offered(arrays.p, arrays.q, arrays.columns, notes)
+
+
+def _honours_groups(entrant: Estimator | TwoSampleTest) -> bool:
+    return entrant.takes_samples and entrant.honours_dependence
 
 
 def read_pair(
@@ -94,8 +128,8 @@ def read_pair(
 ) -> SamplePair:
     """Two arrays, data frames or `Sample`s, ready to be offered to any estimator.
 
-    `read_pair(p, q, context).offer(takes_samples=estimator.takes_samples)` has the `.p` and `.q`
-    to call it with.
+    `read_pair(p, q, context).offer_to(estimator)` has the `.p` and `.q` to call it with.
     """
-    matched = read_samples({"P": p, "Q": q}, missing=missing, rng=context.generator("missing"))
+    rng = context.generator("missing")
+    matched = read_samples({"P": p, "Q": q}, missing=missing, serial=False, rng=rng)
     return SamplePair(matched, standardize, ties, context)

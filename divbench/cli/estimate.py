@@ -143,11 +143,8 @@ def _describe_samples(result: "Result", titles: Sequence[str], matched: "Matched
     # 0/1 columns do not count.
     columns = counted(min(len(result.columns), len(matched.names)), "column")
     lines = []
-    for role, title, rows, units, sample in zip(
-        "PQ", titles, result.rows, result.units, matched.samples, strict=True
-    ):
-        unit = "independent block" if sample.serial else "subject"
-        rests_on = "" if sample.is_independent else f", in {counted(units, unit)}"
+    for role, title, rows, units in zip("PQ", titles, result.rows, result.units, strict=True):
+        rests_on = "" if units == rows else f", in {counted(units, result.unit)}"
         lines.append(f"{role}: {title} ({counted(rows, 'row')} and {columns} used{rests_on})")
     return lines
 
@@ -210,12 +207,12 @@ def _explain(
     from divbench.api.estimate import verdict
     from divbench.api.explanation import NO_DIFFERENCE
     from divbench.catalog.registry import load_catalog
-    from divbench.data.units import with_units
+    from divbench.data.units import Units, with_units
 
     columns = []
     with stage("comparing columns"), suppress(InputError):  # the estimators have said why
-        p, q = with_units(*estimation.pair.exact.samples)
-        if not (estimation.units and estimation.units.are_too_few):
+        p, q = with_units(*estimation.matched.samples)
+        if not Units.of(p, q).are_too_few:
             columns = differing_columns(p, q, estimation.context.generator("differing columns"))
     said, lead = verdict(results, load_catalog(plugins).measures), "The columns that differ most"
     if said and said[0].startswith(NO_DIFFERENCE):

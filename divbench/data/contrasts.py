@@ -51,7 +51,7 @@ def design_effect(sample: Sample, in_p: Mask, units: Indices) -> float:
     return max(float(np.max(effects)) / noise, float(np.median(effects)), 1.0)
 
 
-def effective_count(sizes: Indices) -> float:
+def effective_count(sizes: Indices | Array) -> float:
     """The number of equal units that would give a mean as precise as units of these sizes do."""
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 

@@ -2,96 +2,164 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat
 from divbench._support.wording import columns_named
+from divbench.data.copies import find_copies
 from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 
-# Neighbours are "much more alike" from this correlation, if chance would show it this seldom.
-_ALIKE, _BY_CHANCE = 0.25, 0.002
-_ROWS_LOOKED_AT, _FEWEST_ROWS = 1000, 10  # of each sample or class
+# Neighbours are alike if their correlations, out to one of these lags, sum to this much, and
+# chance would show it this seldom. The variance of a mean grows by twice that sum.
+_REACHES, _ALIKE, _BY_CHANCE = (1, 12), 0.12, 0.002
+_ROWS_LOOKED_AT, _FEWEST_ROWS = 2000, 10  # of each sample or class
+_CELLS_LOOKED_AT = 500_000
 _TRIMMED = 0.05
+# A column is a clock if this share of its steps are equal.
+_REGULAR = 0.8
 
 
 class Dependence(Caveat):
     """A sign that rows are not independent, where the user has not said so."""
 
 
-def settle_dependence(matched: Matched, *, serial: bool) -> Matched:
-    """The samples, marked as in time order if they are."""
-    if serial:
-        samples = tuple(replace(each, serial=True) for each in matched.samples)
-        matched = replace(matched, samples=samples)
-    if any(each.serial and each.subjects is not None for each in matched.samples):
+def settle_dependence(matched: Matched, *, serial: bool | None) -> Matched:
+    """The samples, marked as in time order, as not, or with None as yet to be examined."""
+    if serial is None and any(each.serial for each in matched.samples):
+        serial = True
+    elif serial is False and any(each.serial for each in matched.samples):
+        return matched
+    if serial and any(each.subjects is not None for each in matched.samples):
         raise InputError(
             "give subject or serial, not both; subject allows for any dependence among one"
             " subject's rows, their order in time included"
         )
-    return matched
+    samples = tuple(replace(each, serial=serial) for each in matched.samples)
+    matched = replace(matched, samples=samples)
+    # A block of a series holds the copies that lie side by side, and no others can be kept whole.
+    return matched.with_copies(None) if serial else matched
 
 
-def order_warnings(
-    matched: Matched, groups: Indices, *, has_flags: bool, offers_serial: bool
-) -> list[str]:
-    """A caveat if neighbouring rows of one of the `groups` are alike, and nothing has said why.
-
-    Rows are compared within their sample or class, so a table sorted by that raises no doubt.
-    """
-    if not matched.samples[0].is_independent:
+def order_caveats(sample: Sample, classes: Indices) -> list[str]:
+    """For a labelled table. Rows are compared within their class, so it may be sorted by that."""
+    if sample.subjects is not None or sample.serial:
         return []
-    if any(isinstance(note, Dependence) for note in matched.notes):
+    common = np.flatnonzero(np.bincount(classes) >= _FEWEST_ROWS)
+    parts = [sample.take(np.flatnonzero(classes == each)[:_ROWS_LOOKED_AT]) for each in common]
+    if not (alike := alike_columns(parts)):
         return []
-    if not (alike := _alike_columns(matched, groups)):
-        return []
-    subject, serial = ("--subject", "--serial") if has_flags else ("subject=", "serial=True")
-    advice = f"if they come in runs from one source, name it with {subject}"
-    if offers_serial:
-        advice = f"if they are in time order, use {serial}; {advice}"
     return [
         Dependence(
-            f"neighbouring rows are much more alike than chance in {columns_named(alike)}: unless"
-            f" the table is only sorted, they are not independent and this overstates the evidence;"
-            f" {advice}",
-            "neighbouring rows are much more alike than chance: unless the table is only sorted,"
-            f" this overstates the evidence; see {f'{serial} and ' * offers_serial}{subject}",
+            f"neighbouring rows are more alike than chance in {columns_named(alike, 3)}, so this"
+            " may overstate the evidence; if they come in runs from one source, name it with"
+            " --subject (subject=)"
         )
     ]
 
 
-def _alike_columns(matched: Matched, groups: Indices) -> list[str]:
-    sums = np.zeros((3, len(matched.columns)))
-    for sample, own in zip(matched.samples, matched.parted(groups), strict=True):
-        for label in np.flatnonzero(np.bincount(own) >= _FEWEST_ROWS):
-            rows = np.flatnonzero(own == label)[:_ROWS_LOOKED_AT]
-            products, variance = _neighbour_products(sample.take(rows))
-            sums += [products.sum(axis=0), (products**2).sum(axis=0), len(products) * variance]
-    total, squares, if_equal = sums
+def alike_columns(samples: Sequence[Sample]) -> list[str]:
+    """Those in which neighbouring rows are alike, beyond what copies and sorting explain."""
+    sums = [_neighbour_sums(each) for each in samples if len(each) >= _FEWEST_ROWS]
+    if not sums:
+        return []
+    total, squares, if_equal = np.sum(sums, axis=0)
     # Scaled by the products themselves, so that two rare values side by side prove nothing.
-    needed = NormalDist().inv_cdf(1 - _BY_CHANCE / len(total)) * np.sqrt(squares)
-    alike = np.flatnonzero(total > np.maximum(needed, _ALIKE * if_equal))
-    return [matched.columns[j].name for j in alike[np.argsort(-total[alike] / if_equal[alike])]]
+    needed = NormalDist().inv_cdf(1 - _BY_CHANCE / total.size) * np.sqrt(squares)
+    is_alike = total > np.maximum(needed, _ALIKE * if_equal)
+    strength = np.divide(total, if_equal, np.zeros_like(total), where=is_alike).max(axis=0)
+    names = samples[0].names
+    return [names[j] for j in np.argsort(-strength, kind="stable") if strength[j] > 0]
 
 
-def _neighbour_products(sample: Sample) -> tuple[Array, Array]:
-    """Each row's likeness to the next, which has mean 0 by chance, and its mean for equal rows."""
-    ordered, known = np.sort(sample.values, axis=0), (~sample.gaps).sum(axis=0)
-    places = (np.outer([_TRIMMED, 0.5, 1 - _TRIMMED], known)).astype(np.intp)
+def _neighbour_sums(sample: Sample) -> Array:
+    """Of shape (3, statistics, columns): the sums of each row's likeness to the next ones, of its
+    square, and of the likeness to an equal row. A likeness has mean 0 by chance."""
+    most = min(max(_CELLS_LOOKED_AT // len(sample.columns), 100), _ROWS_LOOKED_AT)
+    sample = sample.take(np.arange(min(len(sample), most)))
+    repeats = np.ones(len(sample), np.intp)
+    if (copies := find_copies(sample)) is not None:
+        # A row with many copies first appears sooner, so only those with as many are compared.
+        _, first, repeats = np.unique(copies, return_index=True, return_counts=True)
+        order = np.lexsort([first, repeats])
+        sample, repeats = sample.take(first[order]), repeats[order]
+    runs = _runs_of_sort_keys(sample, repeats[1:] == repeats[:-1])
+    starts, sizes = np.flatnonzero(np.diff(runs, prepend=-1)), np.bincount(runs)
+
+    def centred(values: Array) -> Array:
+        values = values - values[starts][runs]  # so that a constant becomes exactly 0
+        return np.asarray(values - (np.add.reduceat(values, starts) / sizes[:, None])[runs])
+
+    scaled = _scaled(sample.values)
+    features = np.array([centred(scaled), centred(np.abs(scaled))])  # level and spread
+    categories = np.flatnonzero(sample.is_category)
+    features[:, :, categories] = 0
+    # A level is counted within its run, so that it is as likely there as it is common there.
+    codes = np.nan_to_num(sample.values[:, categories] + 1).astype(np.intp) * len(sizes)
+    codes += runs[:, None]
+    shares = np.zeros(codes.shape)
+    for j, own in enumerate(codes.T):
+        shares[:, j] = np.bincount(own)[own] / sizes[runs]
+    by_chance = shares - centred(shares)
+    if_equal = (features**2).sum(axis=1)
+    if_equal[0, categories] = (1 - by_chance).sum(axis=0)
+    likeness, sums = np.zeros_like(features), []
+    for lag in range(1, _REACHES[-1] + 1):
+        likeness[:, :-lag] += features[:, :-lag] * features[:, lag:]
+        agreement = (codes[:-lag] == codes[lag:]) - shares[:-lag] - shares[lag:] + by_chance[lag:]
+        likeness[0][:-lag, categories] += agreement * (runs[:-lag] == runs[lag:])[:, None]
+        if lag in _REACHES:
+            sums.append([likeness.sum(axis=1), (likeness**2).sum(axis=1), if_equal])
+    return np.concatenate(sums, axis=1)
+
+
+def _scaled(values: Array) -> Array:
+    """About the median, with the tails drawn in, and 0 for a missing value."""
+    ordered, known = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    places = np.outer([_TRIMMED, 0.5, 1 - _TRIMMED], known).astype(np.intp)
     low, middle, high = np.take_along_axis(ordered, places, axis=0)
     with np.errstate(all="ignore"):  # infinite values are refused later, with their place
-        scaled = (np.clip(sample.values, low, high) - middle) / (high - low)
-    centred = np.nan_to_num(scaled, posinf=0, neginf=0)
-    centred -= centred.mean(axis=0)
-    products, variance = centred[1:] * centred[:-1], (centred**2).mean(axis=0)
-    for j in np.flatnonzero(sample.is_category):
-        codes = np.nan_to_num(sample.values[:, j] + 1).astype(np.intp)
-        shares = (np.bincount(codes) / len(codes))[codes]
-        products[:, j] = (codes[1:] == codes[:-1]) - shares[1:] - shares[:-1] + shares.mean()
-        variance[j] = 1 - shares.mean()
-    return products, variance
+        scaled = (np.clip(values, low, high) - middle) / (high - low)
+    return np.asarray(np.nan_to_num(scaled, posinf=0, neginf=0))
+
+
+def _runs_of_sort_keys(sample: Sample, together: Mask) -> Indices:
+    """Each row's run of equal values in the columns that the rows are sorted by, if any.
+
+    `together` says whether each row may share a run with the next.
+    """
+    values = np.nan_to_num(sample.values, nan=np.inf)
+    changes = values[1:] != values[:-1]
+    while True:
+        runs = np.append(0, np.cumsum(~together))
+        candidates = np.flatnonzero(changes[together].any(axis=0)).tolist()
+        keys = [j for j in candidates if _is_sort_key(sample, j, runs, together)]
+        if not keys:
+            return runs
+        together &= ~changes[:, keys].any(axis=1)
+
+
+def _is_sort_key(sample: Sample, j: int, runs: Indices, together: Mask) -> bool:
+    """Whether a column is in order within each run, and is no clock."""
+    values = sample.values[:, j]
+    if sample.columns[j].levels is None:
+        with np.errstate(all="ignore"):
+            steps = np.diff(values)[together]
+        steps = steps[~np.isnan(steps)]
+        if not steps.any() or steps.min() < 0 < steps.max():
+            return False
+        usual = np.median(steps)
+        return not (usual and np.isclose(steps, usual, atol=0).mean() >= _REGULAR)
+    # Levels may be sorted in any order, so it is enough that each lies in one stretch.
+    codes = np.nan_to_num(values + 1).astype(np.intp) * len(runs) + runs
+    return len(np.unique(codes)) == 1 + np.count_nonzero(np.diff(codes))
+
+
+def order_warnings(matched: Matched, groups: Indices, **_: bool) -> list[str]:
+    return []

@@ -1,17 +1,43 @@
-"""Warnings about columns that mislead estimators."""
+"""Warnings about rows and columns that mislead estimators."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from divbench._support.arrays import Array
-from divbench._support.notes import Caveat
-from divbench._support.wording import columns_named, quoted
+from divbench._support.arrays import Array, Indices, Mask
+from divbench._support.notes import Caveat, Routine
+from divbench._support.wording import columns_named, counted, quoted
+from divbench.data.arranging import Hashes
 
-ONE_TABLE = Caveat("P and Q hold the same rows, so any difference is only noise")
-
+# Copies of more than this share of the rows are told beside the verdict.
+_ROUTINE_SHARE = 0.05
 _UNEVEN_SCALES = 30
 _MOST_COLUMNS_TO_FACTOR = 1000
+
+
+def one_table(row_ids: Indices | Hashes, in_p: Mask) -> list[str]:
+    if not np.array_equal(np.sort(row_ids[in_p]), np.sort(row_ids[~in_p])):
+        return []
+    return [Caveat("P and Q hold the same rows, so any difference is only noise")]
+
+
+def grouped(copies: Indices) -> str:
+    extra = len(copies) - len(np.unique(copies))
+    rows = counted(extra, "repeated row")
+    if extra <= _ROUTINE_SHARE * len(copies):
+        return Routine(f"ties=auto took {rows} for copies", f"took {rows} for copies")
+    return Caveat(
+        f"{rows} were taken for copies: they count in every share and mean, but are no further"
+        " evidence (ties=raw takes them for new observations)"
+    )
+
+
+def collapsed(keep: Mask) -> str:
+    rows = counted(int((~keep).sum()), "repeated row")
+    text = f"ties=auto collapsed {rows}, as copies, for a method that needs distinct rows"
+    if (~keep).mean() <= _ROUTINE_SHARE:
+        return Routine(text, f"collapsed {rows}")
+    return Caveat(text, f"methods that need distinct rows saw none of {rows} (ties=raw keeps them)")
 
 
 def constant_in(sample: Array, role: str, names: Sequence[str]) -> list[str]:

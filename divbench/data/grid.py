@@ -1,4 +1,4 @@
-"""The values that one column takes, and the grid they lie on."""
+"""The values that one column takes, and the grid that they are rounded to."""
 
 from __future__ import annotations
 
@@ -15,6 +15,10 @@ from divbench.data.ordering import distinct_and_codes
 _SINGLE_ERROR, _LARGEST_SINGLE_ERROR = 2e-7, 0.005
 _DOUBLE_ERROR, _LARGEST_DOUBLE_ERROR = 1e-15, 1e-9
 _TINY_BESIDE_OTHER_GAPS = 1e-3
+# A column is rounded if over this share of its gaps are this near a multiple of the smallest.
+_ON_GRID, _OFF_GRID = 0.75, 0.01
+_FINEST_STEP = 1e-6  # of the widest gap
+_BEND = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,9 @@ class Grid:
 
     @classmethod
     def of(cls, column: Array) -> Grid:
-        """The grid of a column that has at least two values."""
+        """The grid of a column with no missing values."""
         levels, codes = distinct_and_codes(column)
-        if 2 * len(levels) > len(column):
+        if 2 * len(levels) > len(column) or len(levels) == 1:
             return cls(levels, codes, np.bincount(codes))
         # 0.3, 0.1 + 0.2 and float32(0.3) are one level.
         gaps = np.diff(levels)
@@ -53,23 +57,38 @@ class Grid:
         return widths
 
     @cached_property
-    def _rounding(self) -> Array | float:
-        """The span of true values that each level stands for: 0 in a continuous column."""
-        gaps = self._gaps
-        if len(self.levels) ** 2 <= 2 * len(self.codes):
-            return self.widths
-        steps = gaps / gaps.min()
-        if np.mean((np.abs(steps - np.rint(steps)) < 0.01) & (steps < 1e6)) > 0.75:
-            return float(gaps.min())
-        # A bent grid, such as the logarithms of counts, is still even from one gap to the next.
-        even = np.abs(np.diff(gaps)) < 0.1 * gaps[1:]
-        return self.widths if even.sum() > 3 + len(even) / 4 else 0.0
+    def step(self) -> float:
+        """What the values are rounded to, in any units and from any origin; 0 if to nothing.
 
-    def chance_of(self, rows: Indices, copies: Indices) -> Array:
-        """The chance that a new row shares each row's value, judged without that row's copies."""
+        >>> Grid.of(np.array([0.3, 1.2, 0.4, 2.9])).step
+        0.1
+        """
+        if not len(gaps := self._gaps) or gaps.min() <= _FINEST_STEP * gaps.max():
+            return 0.0
+        steps = gaps / gaps.min()
+        if np.mean(np.abs(steps - np.rint(steps)) < _OFF_GRID) <= _ON_GRID:
+            return 0.0
+        return float(f"{gaps.sum() / np.rint(steps).sum():.12g}")
+
+    def coincidence(self, repeats: Indices) -> float:
+        """The probability that two independent rows have one value.
+
+        `repeats` counts each row's equals, which may be its copies. So a value's probability is
+        told by the other rows that have it, or else by the values beside it and their rounding.
+        """
+        if len(self.levels) == 1:
+            return 1.0
         counts = np.concatenate([[0], self.counts, [0]])
         gaps = np.concatenate([[0], self._gaps, [0]])
-        from_neighbours = (counts[:-2] + counts[2:]) * self._rounding / (gaps[:-1] + gaps[1:])
-        codes = self.codes[rows]
-        chance: Array = np.maximum(self.counts[codes] - copies, from_neighbours[codes])
-        return chance / len(self.codes)
+        from_neighbours = (counts[:-2] + counts[2:]) * self._spans / (gaps[:-1] + gaps[1:])
+        others = np.maximum(self.counts[self.codes] - repeats, from_neighbours[self.codes])
+        return float(others.mean() / len(self.codes))
+
+    @cached_property
+    def _spans(self) -> Array | float:
+        """The span of true values that each level stands for: 0 in a continuous column."""
+        if len(self.levels) ** 2 <= 2 * len(self.codes):
+            return self.widths
+        # A bent grid, such as the logarithms of counts, is still even from one gap to the next.
+        even = np.abs(np.diff(self._gaps)) < _BEND * self._gaps[1:]
+        return self.step or (self.widths if even.sum() > 3 + len(even) / 4 else 0.0)

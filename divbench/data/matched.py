@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,15 @@ class Matched:
     def pooled(self) -> Array:
         """A new matrix of all rows, one sample under the other."""
         return np.concatenate([each.values for each in self.samples])
+
+    def joined(self) -> Sample:
+        """All rows as one sample."""
+        return reduce(Sample.followed_by, self.samples)
+
+    def with_copies(self, codes: Indices | None) -> Matched:
+        parts = [None] * len(self.samples) if codes is None else self.parted(codes)
+        samples = (replace(s, copies=c) for s, c in zip(self.samples, parts, strict=True))
+        return replace(self, samples=tuple(samples))
 
     def parted(self, pooled: NDArray[Any]) -> list[NDArray[Any]]:
         """Anything with an entry for each pooled row, cut into a part for each sample."""

@@ -13,12 +13,13 @@ from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Routine
 from divbench._support.wording import check_choice, columns_named, counted, quoted
 from divbench.data import diagnostics
+from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each
 from divbench.data.flattening import as_numbers
 from divbench.data.matched import LARGEST, Classified, Matched
 from divbench.data.ordering import sorted_columns
 from divbench.data.ties import TIE_POLICIES, Ties
 
-PREPARATION_REVISION = 1
+PREPARATION_REVISION = 2
 
 # Squares of differences must not vanish.
 _NARROWEST = 1 / LARGEST
@@ -83,11 +84,9 @@ def arrays_of_pair(
     pool.warnings += diagnostics.collinear(values, names)
     if pool.has_ties and ties != "raw":
         found = Ties.of(pool.values, matched.sides, pool.sources)
-        pool.keep = found.independent(in_p, rng)
-        if found.are_one_table(in_p):
-            pool.warnings.append(diagnostics.ONE_TABLE)
+        pool.collapse(found, copies_of_pair(matched), rng)
+        pool.warnings += diagnostics.one_table(found.row_ids, in_p)
         pool.settle(found, found.tied_columns(pool.keep, fine_too=False), 1.0, ties, rng)
-        pool.warnings += found.collapsed(pool.keep, in_p, ("P", "Q"))
     scale_warning = pool.scale(standardize)
     p, q = pool.kept(in_p, "P"), pool.kept(~in_p, "Q")
     known = [each.subjects for each in matched.samples if each.subjects is not None]
@@ -114,10 +113,9 @@ def arrays_of_classes(
         row_ids = found.row_ids[:rows]
         if ties != "raw":
             if not keep_copies:
-                pool.keep = found.independent(in_source, rng)
+                pool.collapse(found, copies_of_classes(table), rng)
             tied = found.tied_columns(pool.keep, fine_too=True)
             pool.settle(found, tied, _TIE_BREAKING_SPREAD, ties, rng)
-            pool.warnings += found.collapsed(pool.keep, in_source, ("the table", "the target"))
     pool.scale(standardize)
     kept = np.flatnonzero(pool.keep[:rows])
     present, codes = np.unique(codes[kept], return_inverse=True)
@@ -146,6 +144,7 @@ class _Pool:
     keep: Mask
     spreads: Array
     has_ties: bool
+    is_dithered: Mask | bool = False
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
@@ -184,8 +183,23 @@ class _Pool:
         name_at = dict(zip(given.positions, given.names, strict=True))
         sources = [] if matched is given else [name_at[j] for j in positions]
         return cls(
-            values, names, positions, is_indicator, sources, keep, spreads, has_ties, warnings
+            values,
+            names,
+            positions,
+            is_indicator,
+            sources,
+            keep,
+            spreads,
+            has_ties,
+            False,
+            warnings,
         )
+
+    def collapse(self, found: Ties, copies: Indices | None, rng: np.random.Generator) -> None:
+        """Keep one of each set of copies, which would be each other's nearest neighbours."""
+        if copies is not None:
+            self.keep = one_of_each(copies, found.order, rng)
+            self.warnings.append(diagnostics.collapsed(self.keep))
 
     def settle(
         self, found: Ties, tied: list[int], spread: float, policy: str, rng: np.random.Generator
@@ -196,6 +210,7 @@ class _Pool:
             found.refuse(names)
         if tied:
             self.values = found.dithered(self.values, tied, spread, rng)
+            self.is_dithered = np.isin(np.arange(len(self.names)), tied)
             repeats = found.repeats(self.keep)
             kept = f", keeping {counted(repeats, 'repeated row')}" if repeats else ""
             text = f"ties=auto dithered the rounded or discrete {columns_named(names, 3)}{kept}"
@@ -205,7 +220,9 @@ class _Pool:
     def scale(self, standardize: bool) -> str | None:
         """Standardise if asked; otherwise warn of uneven scales, and return that warning."""
         if standardize:
-            self.values = (self.values - self.values.mean(axis=0)) / self.spreads
+            # As dithered, or a rare level's noise would grow to drown the other columns.
+            spreads = np.where(self.is_dithered, self.values.std(axis=0), self.spreads)
+            self.values = (self.values - self.values.mean(axis=0)) / spreads
             return None
         spreads = np.where(self.is_indicator, _DITHERED_INDICATOR_SPREAD, self.spreads)
         if warning := diagnostics.uneven_scales(spreads, self.names):

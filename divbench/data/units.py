@@ -1,4 +1,4 @@
-"""The independent units of two samples: rows, subjects, or blocks of a series."""
+"""The independent units of two samples: rows, subjects, sets of copies, or blocks of a series."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from divbench._support.arrays import Indices, Mask
+from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.notes import Caveat
 from divbench._support.wording import counted
 from divbench.data.contrasts import contrasts, effective_count, memory
@@ -40,16 +40,20 @@ class Units:
     codes: Indices
     in_p: Mask
     timelines: tuple[Timeline, ...] = ()
+    noun: str = "row"
+    weights: Array | None = None
 
     @classmethod
     def of(cls, p: Sample, q: Sample) -> Units:
         in_p = np.arange(len(p) + len(q)) < len(p)
+        weights = None if p.weights is None or q.weights is None else np.r_[p.weights, q.weights]
         if p.groups is not None and q.groups is not None:
             codes = np.unique(np.append(p.groups, q.groups), return_inverse=True)[1]
-            return cls(codes, in_p)
+            noun = "distinct row" if p.subjects is None else "subject"
+            return cls(codes, in_p, (), noun, weights)
         if p.serial or q.serial:
-            return cls._blocks(p.followed_by(q), in_p)
-        return cls(np.arange(len(in_p)), in_p)
+            return replace(cls._blocks(p.followed_by(q), in_p), weights=weights)
+        return cls(np.arange(len(in_p)), in_p, weights=weights)
 
     @classmethod
     def _blocks(cls, both: Sample, in_p: Mask) -> Units:
@@ -67,7 +71,7 @@ class Units:
             timelines.append(
                 Timeline(rows, int(_GAP * min(reach, len(rows) / count / _SHORTEST_BLOCK)))
             )
-        return cls(codes, in_p, tuple(timelines))
+        return cls(codes, in_p, tuple(timelines), "independent block")
 
     @cached_property
     def counts(self) -> tuple[int, int]:
@@ -77,8 +81,10 @@ class Units:
 
     @cached_property
     def worth(self) -> tuple[float, float]:
-        """`counts`, less for units of unequal size."""
-        p, q = (effective_count(np.bincount(self.codes[e])) for e in (self.in_p, ~self.in_p))
+        """`counts`, less for units of unequal size or weight: Kish's effective sample size."""
+        mass = np.ones(len(self.codes)) if self.weights is None else self.weights
+        sides = self.in_p, ~self.in_p
+        p, q = (effective_count(np.bincount(self.codes[e], mass[e])) for e in sides)
         return p, q
 
     @property
@@ -86,24 +92,28 @@ class Units:
         return int(self.codes.max()) + 1 == len(self.codes)
 
     @property
+    def _are_plain(self) -> bool:
+        return self.are_rows and self.weights is None
+
+    @property
     def are_too_few(self) -> bool:
         fewest = _FEWEST_BLOCKS if self.timelines else _FEWEST_SUBJECTS
         few = min(self.counts) < fewest or min(self.worth) < fewest / 2
-        return few and not self.are_rows
+        return few and not self._are_plain
 
     @property
     def shortage(self) -> Caveat | None:
         """Why the interval is wide, if it is for want of units."""
         side = int(np.argmin(self.worth))
         count, worth = self.counts[side], self.worth[side]
-        if self.are_rows or min(count, 2 * worth) >= _FEW_UNITS:
+        if self._are_plain or min(count, 2 * worth) >= _FEW_UNITS:
             return None
-        found = f"{'PQ'[side]} has only {counted(count, 'subject')}"
-        if self.timelines:
-            blocks = counted(count, "independent block")
-            found = f"{'PQ'[side]} changes so slowly that it has only {blocks}"
-        elif worth < count / 2:
-            found = f"most rows of {'PQ'[side]} come from a few of its {count:,} subjects"
+        role, units = "PQ"[side], counted(count, self.noun)
+        found = f"{role} has only {units}"
+        if worth < count / 2:
+            found = f"most of {role} rests on a few of its {units}"
+        elif self.timelines:
+            found = f"{role} changes so slowly that it has only {units}"
         if not self.are_too_few:
             return Caveat(f"{found}, so the interval is wide and only a plain difference can show")
         return Caveat(

@@ -46,7 +46,8 @@ def contents(pair):
     arrays = arrays[:, np.argsort(arrays.sum(axis=0))]
     exact = pair.exact.in_level_order()
     values = np.nan_to_num(exact.pooled()[:, np.argsort(exact.names)], nan=-99)
-    return [sorted(np.c_[exact.sides, each].tolist()) for each in (arrays, values)]
+    forms = (np.arange(len(arrays)) >= len(pair.arrays.p), arrays), (exact.sides, values)
+    return [sorted(np.c_[form].tolist()) for form in forms]
 
 
 def prepared(p, q):

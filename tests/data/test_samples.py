@@ -10,7 +10,6 @@ import pytest
 
 import divbench
 from divbench import Column, Context, InputError, Problem, Sample
-from divbench.api.pairs import read_pair
 from divbench.catalog.registry import load_catalog
 from divbench.cli.tables import Tables
 from divbench.data import prepare
@@ -63,7 +62,7 @@ def test_arrays_get_a_mark_beside_each_imputed_column(frames):
     assert np.array_equal(columns["shop (gaps)"], frames[0]["shop"].isna())
     assert np.array_equal(columns["visits"][known], frames[0]["visits"][known])
     with pytest.raises(InputError, match="'keep'"):
-        seen(*frames)
+        seen(*frames, missing="refuse")
 
 
 def test_the_refusals_of_arrays_spare_an_entrant_that_takes_samples():
@@ -203,68 +202,3 @@ def test_a_selector_names_the_column_whose_gaps_tell(frames):
     assert selector.order_[0] == 1
     assert selector.criterion_[0] < 0.02
     assert len(selector.get_feature_names_out()) == selector.transform(X).shape[1] == 2
-
-
-def timetable(g, rows):
-    """Draws from 3,000 flights, of which many are one flight with its times a little moved."""
-    plan = np.random.default_rng(0)
-    route, start = plan.integers(150, size=600), plan.integers(300, 1300, size=600)
-    flight = np.repeat(np.arange(600), 5)
-    leaves = start[flight] + 5 * plan.integers(3, size=3000)
-    miles = plan.integers(100, 2500, size=150)[route[flight]]
-    arrives = leaves + miles // 8 + 5 * plan.integers(3, size=3000)
-    return np.c_[leaves, arrives, miles][g.integers(3000, size=rows)]
-
-
-def exact(p, q, **options):
-    return read_pair(p, q, Context(0), **options).exact
-
-
-def doubted(matched):
-    return any("if they are copies" in note for note in matched.notes)
-
-
-def test_equal_rows_of_a_timetable_all_stay():
-    g = np.random.default_rng(1)
-    p, q = timetable(g, 1500), timetable(g, 1500)
-    assert len(np.unique(np.vstack([p, q]), axis=0)) < 1700
-    equal = exact(p, q)
-    assert ([len(each) for each in equal.samples], equal.notes) == ([1500, 1500], ())
-    # With no flight in common, nothing shows that the repeats are not copies.
-    apart = exact(p[p[:, 2] % 2 == 0], q[q[:, 2] % 2 == 1])
-    assert len(apart.sides) == (p[:, 2] % 2 == 0).sum() + (q[:, 2] % 2 == 1).sum()
-    assert doubted(apart)
-
-
-def test_rounded_samples_that_differ_raise_no_doubt():
-    p, q = np.random.default_rng(0).normal(size=(2, 600, 2)).round(1)
-    assert exact(p, q + 3).notes == ()
-
-
-@pytest.mark.parametrize(("columns", "decimals"), [(1, 12), (3, 3), (8, 1)])
-@pytest.mark.parametrize("how", ["doubled", "bootstrap", "shared", "resampled from the other"])
-def test_copies_of_measurements_count_once(how, columns, decimals):
-    g = np.random.default_rng(0)
-    p, q = g.normal(size=(2, 300, columns)).round(decimals)
-    p, q = {
-        "doubled": (np.vstack([p, p]), q),
-        "bootstrap": (g.choice(p, 300), g.choice(q, 300)),
-        "shared": (p, np.vstack([q, p[:100]])),
-        "resampled from the other": (g.choice(q, 300), q),
-    }[how]
-    settled, distinct = exact(p, q), np.unique(np.vstack([p, q]), axis=0)
-    assert len(settled.sides) == len(distinct)
-    assert "collapsed" in settled.notes[0]
-    first = settled.samples[0]
-    assert np.array_equal(first.values, p[first.rows])
-    assert len(exact(p, q, ties="raw").sides) == len(p) + len(q)
-    with pytest.raises(InputError, match="repeated rows"):
-        exact(p, q, ties="refuse")
-
-
-def test_a_bootstrap_of_coarse_rows_stays_with_a_caveat():
-    g = np.random.default_rng(0)
-    p, q = (g.choice(each, 500) for each in g.integers(6, size=(2, 500, 6)))
-    result = seen(p, q)[2]
-    assert result.rows == (500, 500)
-    assert "if they are copies" in result.verdict

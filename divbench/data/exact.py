@@ -1,0 +1,116 @@
+"""Samples for the entrants that take them: every row and exact value, with the copies marked."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from divbench._support.arrays import Array, Indices
+from divbench._support.errors import NotApplicable
+from divbench._support.parallel import in_threads
+from divbench._support.wording import check_choice
+from divbench.data import diagnostics
+from divbench.data.arranging import content_order
+from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each, row_hashes
+from divbench.data.dependence import order_caveats
+from divbench.data.grid import Grid
+from divbench.data.matched import Classified, Matched
+from divbench.data.ordering import sorted_columns
+from divbench.data.ties import TIE_POLICIES, Ties
+from divbench.data.weights import with_mean_weight_one
+
+_CELLS_AT_ONCE = 4_000_000
+
+
+def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
+    """P and Q. Where subjects or an order in time are known, those say which rows go together."""
+    check_choice("ties", ties, TIE_POLICIES)
+    matched.check(gaps_allowed=True)
+    matched, in_p = with_mean_weight_one(matched), matched.sides == 0
+    pooled = matched.pooled()
+    distinct = _count_values(pooled)
+    if not len(varying := np.flatnonzero(distinct > 1)):
+        raise NotApplicable("every column is constant, so there is nothing to measure")
+    tied = varying[distinct[varying] < len(pooled)]
+    if len(tied) and ties == "refuse":
+        codes = [np.unique(pooled[:, j], return_inverse=True)[1] for j in varying]
+        found = Ties.of(np.array(codes, dtype=np.float64).T, matched.sides)
+        coarse = found.tied_columns(np.ones_like(in_p), fine_too=False)
+        found.refuse([matched.names[varying[j]] for j in coarse])
+    elif len(tied) and ties == "auto":
+        numbers = (pooled[:, j] for j in tied[~matched.samples[0].is_category[tied]])
+        list(in_threads(_snap_to_grid, numbers, pooled.size))
+        matched = matched.with_values(pooled)
+        if matched.samples[0].is_independent and len(tied) == len(varying):
+            matched = _marked(matched, copies_of_pair(matched))
+            matched = matched.noting(diagnostics.one_table(row_hashes(pooled), in_p))
+    return _with_unit_spreads(matched) if standardize else matched
+
+
+def exact_classes(table: Classified, ties: str) -> Classified:
+    """A labelled table, with a caveat if the order of its rows shows that they go together."""
+    check_choice("ties", ties, TIE_POLICIES)
+    matched = table.matched.noting(order_caveats(table.matched.samples[0], table.y))
+    if ties == "auto" and matched.samples[0].is_independent:
+        matched = _marked(matched, copies_of_classes(table))
+    return replace(table, matched=matched)
+
+
+def without_copies(matched: Matched, rng: np.random.Generator) -> Matched:
+    """One row of each set of copies, for an entrant that takes all rows for independent."""
+    both = matched.joined()
+    if both.copies is None:
+        return matched
+    order = content_order(both, matched.sides == 0)[0]
+    keep = one_of_each(both.copies, order, rng)
+    kept = matched.take(keep).with_copies(None)
+    kept.check(gaps_allowed=True)
+    return kept.noting([diagnostics.collapsed(keep)])
+
+
+def scale_warning(matched: Matched) -> str | None:
+    """For an entrant that the units of the columns do affect."""
+    spreads = _spreads(matched)
+    numbers = np.flatnonzero(spreads)
+    names = [matched.columns[j].name for j in numbers]
+    return diagnostics.uneven_scales(spreads[numbers], names) if names else None
+
+
+def _marked(matched: Matched, copies: Indices | None) -> Matched:
+    if copies is None:
+        return matched
+    return matched.with_copies(copies).noting([diagnostics.grouped(copies)])
+
+
+def _count_values(pooled: Array) -> Indices:
+    """How many different ones each column has. Its gaps count as one."""
+    counts, step = [], max(_CELLS_AT_ONCE // len(pooled), 1)
+    for first in range(0, pooled.shape[1], step):
+        ordered = sorted_columns(pooled[:, first : first + step])
+        changes = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
+        counts.append(1 + np.count_nonzero(changes, axis=1))
+    return np.concatenate(counts)
+
+
+def _snap_to_grid(column: Array) -> None:
+    """In place. Values that differ only by floating-point error must not tell the samples apart."""
+    known = ~np.isnan(column)
+    grid = Grid.of(column[known])
+    column[known] = grid.levels[grid.codes]
+
+
+def _spreads(matched: Matched) -> Array:
+    """Each column's standard deviation over all samples; 0 for a category."""
+    pooled = matched.pooled()
+    spreads = np.zeros(pooled.shape[1])
+    numbers = ~matched.samples[0].is_category & ~np.isnan(pooled).all(axis=0)
+    numbers &= np.fmax.reduce(pooled) > np.fmin.reduce(pooled)
+    spreads[numbers] = np.nanstd(pooled[:, numbers], axis=0)
+    return spreads
+
+
+def _with_unit_spreads(matched: Matched) -> Matched:
+    """Only divided: taking the mean away could merge values, and would move the zeros."""
+    spreads = _spreads(matched)
+    return matched.with_values(matched.pooled() / np.where(spreads > 0, spreads, 1))
