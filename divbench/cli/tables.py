@@ -15,6 +15,7 @@ import typer
 
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat, ordinary, routine_line
+from divbench._support.outputs import write_standard_output
 from divbench._support.stages import in_turn
 from divbench.cli.output import tell
 from divbench.report.text import printable
@@ -66,7 +67,17 @@ SubjectOption = Annotated[
     _option("--subject", "COLUMN", "Rows with one value here come from one patient, site, ..."),
 ]
 SerialOption = Annotated[
-    bool, typer.Option("--serial", help="Rows are in time order, so neighbours may be alike.")
+    bool | None,
+    typer.Option(
+        "--serial/--no-serial",
+        help="Are rows in time order, so that neighbours may be alike?  [default: detected]",
+    ),
+]
+WeightsOption = Annotated[
+    str | None, _option("--weights", "COLUMN", "How much each row counts, as in a survey.")
+]
+GivenOption = Annotated[
+    list[str] | None, _option("--given", "A,B", "Hold these columns fixed; globs work.")
 ]
 TiesOption = Annotated[Ties, typer.Option("--ties", help="What to do with repeats and rounding.")]
 
@@ -79,6 +90,7 @@ class Data:
     y: "NDArray[Any]"
     label: str | None
     sheet: "Sheet"
+    options: "ColumnOptions"
     seed: int
 
     @property
@@ -95,7 +107,7 @@ class Data:
 
     @cached_property
     def X(self) -> "DataFrame":
-        """The table as plain numbers: codes for categories, and gaps imputed and marked."""
+        """The table as plain numbers: codes for levels, and missing values filled and marked."""
         from divbench._support.context import Context
         from divbench.data.flattening import as_numbers
         from divbench.data.frames.inputs import ALL_FEATURES
@@ -104,6 +116,14 @@ class Data:
         frame = numbers.samples[0].to_frame().reset_index(drop=True)
         frame.attrs[ALL_FEATURES] = True
         return frame
+
+    def numeric_label(self) -> "NDArray[Any]":
+        """`y` as amounts, with NaN where it is missing. Any other cell is an error."""
+        from divbench.data.frames.kinds import amounts_of
+        from divbench.io.sources import column_of
+
+        cells = column_of(self.sheet, self.label or "", self.options)
+        return amounts_of(cells, cells.likely)[self.sample.rows]
 
     def write(self, outputs: "Mapping[Path, Indices]") -> None:
         """Write the file's own rows to each path, given their positions in `sample`."""
@@ -154,7 +174,8 @@ class Tables:
         label: str | None = None,
         target: str | Path | None = None,
         subject: str | None = None,
-        serial: bool = False,
+        serial: bool | None = None,
+        weights: str | None = None,
         need_label: bool = True,
         keep_rows: bool = False,
         max_rows: int | None = None,
@@ -176,9 +197,10 @@ class Tables:
         label = label or sources[0].label
         if need_label and label is None:
             raise InputError(f"name the class column with --label{label_candidates(sheet)}")
+        options = self.column_options(subject=subject, serial=serial, weights=weights)
         loaded = load(
             sources,
-            self.column_options(subject=subject, serial=serial),
+            options,
             label=label,
             keep_unlabelled=keep_rows,
             max_rows=max_rows,
@@ -187,7 +209,7 @@ class Tables:
         matched, labels = loaded.matched, loaded.labels
         tell_notes(ordinary(matched.notes) if hold_notes else matched.notes)
         y = np.array(labels.values, dtype=object)[labels.codes] if labels else np.empty(0)
-        return Data(matched, y, label, sheet, seed)
+        return Data(matched, y, label, sheet, options, seed)
 
     def open(
         self, names: Sequence[str | Path], seed: int, plugins: Sequence[Path]
@@ -216,7 +238,12 @@ class Tables:
         return [open_source(file, options, seed, plugins) for file in files]
 
     def column_options(
-        self, *, subject: str | None = None, serial: bool = False
+        self,
+        *,
+        subject: str | None = None,
+        serial: bool | None = None,
+        weights: str | None = None,
+        given: Sequence[str] | None = None,
     ) -> "ColumnOptions":
         from divbench.data.frames.options import ColumnOptions
 
@@ -229,6 +256,8 @@ class Tables:
             keep_case=self.keep_case,
             subject=subject,
             serial=serial,
+            weights=weights,
+            given=given or (),
         )
 
 
@@ -262,7 +291,9 @@ def tell_notes(notes: Sequence[str], *, told: Sequence[str] = (), caveats: bool 
 
 def print_paragraphs(paragraphs: Iterable[str]) -> None:
     for paragraph in filter(None, paragraphs):
-        print(f"\n{textwrap.fill(printable(paragraph), 80, break_on_hyphens=False)}")
+        write_standard_output(
+            f"\n{textwrap.fill(printable(paragraph), 80, break_on_hyphens=False)}\n"
+        )
 
 
 def _line_ranges(text: str | None) -> list[range]:

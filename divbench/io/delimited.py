@@ -18,8 +18,9 @@ import pyarrow.csv
 from divbench._support.arrays import Indices, Mask
 from divbench._support.errors import InputError
 from divbench._support.wording import counted, quoted
+from divbench.data.columns import Cells
 from divbench.data.frames.options import ReadOptions, check_size
-from divbench.data.frames.sheet import Cells, Sheet, TextOrigin
+from divbench.data.frames.sheet import Sheet, TextOrigin
 from divbench.io.layout import HEAD_ROWS, extent, find_layout, has_decimal_commas, is_number
 
 # Commas come last because they also occur inside numbers.
@@ -104,20 +105,30 @@ def _find_delimiter(lines: list[str], decimal: str | None) -> str:
             for width, rows in Counter(widths).most_common(1):
                 if width > 1 and not (delimiter == decimal and widths[0] == 1):
                     agreement[delimiter] = rows / len(widths)
+    if not set(agreement) - {"\t"} and _is_aligned(head, has_tabs=bool(agreement)):
+        return " "
     if agreement:
         return max(agreement, key=agreement.__getitem__)
-    words = [line.split() for line in head[1:]]
-    if words and all(len(row) > 1 and 2 * sum(map(is_number, row)) > len(row) for row in words):
-        return " "
     # One column, or lines so long that the cut above hid how they agree.
     return max(";\t|" if decimal == "," else ",;\t|", key="".join(head[:1]).count)
+
+
+def _is_aligned(head: list[str], *, has_tabs: bool) -> bool:
+    """Whether blanks divide the rows into cells, mostly numbers, that tabs alone would not."""
+    rows = [re.findall(r'"[^"]*"|\S+', line) for line in head[1:]]
+    if has_tabs and not all(re.search(r"[\d.]  +[-\d]", line) for line in head[1:]):
+        return False
+    return bool(rows) and all(
+        len(row) > 1 and 2 * sum(map(is_number, row)) > len(row) for row in rows
+    )
 
 
 def _records(source: str, lines: list[str], start: int, delimiter: str) -> Iterator[_Record]:
     """The records after line `start` that are not blank."""
     # The extra line ends up inside a record only if a quote was left open.
     rest = chain(islice(lines, start, None), ["\n"])
-    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
+    spaced = (line.replace("\t", " ") for line in rest) if delimiter == " " else rest
+    reader = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
     first = start + 1
     try:
         for cells in reader:

@@ -11,10 +11,10 @@ from statistics import median_high
 from divbench._support.errors import InputError
 from divbench._support.wording import quoted
 from divbench.data.frames.options import ReadOptions, check_size
-from divbench.data.frames.sheet import is_number
 
 HEAD_ROWS = 100
 
+_NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -29,6 +29,10 @@ class Layout:
     start: int
     headings: list[str] | None
     notes: list[str]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
 
 
 def bare(cell: str) -> str:

@@ -12,6 +12,7 @@ from divbench._support.errors import InputError
 from divbench._support.wording import counted, listed, quoted
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.matched import Matched
+from divbench.data.precision import in_one_precision
 from divbench.io.sources import Source, label_candidates, load, read_labels
 
 _ROLES = ("P", "Q")
@@ -57,4 +58,4 @@ def load_pair(
     (table,) = loaded.matched.samples
     samples = tuple(table.take(loaded.labels.codes == code) for code in (0, 1))
     titles = [f"{by} = {value}" for value in loaded.labels.values]
-    return replace(loaded.matched, samples=samples, roles=_ROLES), titles
+    return in_one_precision(replace(loaded.matched, samples=samples, roles=_ROLES)), titles

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import datetime
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from divbench._support.context import Context
 from divbench._support.errors import InputError, unknown_name
 from divbench._support.notes import Caveat, Routine
 from divbench._support.stages import stage
-from divbench._support.wording import counted, listed, quoted
+from divbench._support.wording import check_choice, counted, listed, quoted
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Indices, Sample, Table
-from divbench.data.dependence import order_warnings, settle_dependence
+from divbench.data.columns import Category, Date
+from divbench.data.dependence import settle_dependence
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.features import read_columns
-from divbench.data.frames.labels import Categories, categories_of, label_key
+from divbench.data.frames.kinds import amounts_of
+from divbench.data.frames.labels import Categories, categories_of
 from divbench.data.frames.names import find_column
 from divbench.data.frames.options import ColumnOptions, ReadOptions
 from divbench.data.frames.sheet import Sheet
@@ -28,6 +32,14 @@ from divbench.io.readers import read_sheet
 
 PAIR_ROWS = 1000
 NO_LABEL = "(no label)"
+# The name of the period that holds a day. Names of one kind sort in the order of time.
+PERIODS: dict[str, Callable[[datetime.date], str]] = {
+    "day": str,
+    "week": lambda day: f"{day:%G-W%V}",
+    "month": lambda day: f"{day:%Y-%m}",
+    "quarter": lambda day: f"{day.year}-Q{(day.month + 2) // 3}",
+    "year": lambda day: f"{day.year}",
+}
 
 
 @dataclass(frozen=True)
@@ -71,15 +83,29 @@ def open_source(name: str, options: ReadOptions, seed: int, plugins: PluginPaths
     classes = {"class": np.repeat(["p", "q"], rows)}
     if isinstance(p, Sample):
         both = p.followed_by(q)
-        ids = {} if both.subjects is None else {"subject_id": both.subjects}
-        return Source(Sheet.of_frame(name, both.to_frame().assign(**ids, **classes)), "class")
-    if isinstance(p, pd.DataFrame):
+        frame = both.to_frame()
+        frame = frame if both.subjects is None else frame.assign(subject_id=both.subjects)
+    elif isinstance(p, pd.DataFrame):
         frame = pd.concat([p, q], ignore_index=True)
-        return Source(Sheet.of_frame(name, frame.assign(**classes)), "class")
-    pooled = np.concatenate([p, q])
-    pooled = pooled.reshape(2 * rows, -1)
-    frame = pd.DataFrame(pooled, columns=[f"x{j}" for j in range(pooled.shape[1])])
+    else:
+        frame = Sample.of(np.concatenate([p, q])).to_frame()
     return Source(Sheet.of_frame(name, frame.assign(**classes)), "class")
+
+
+def by_period(source: Source, name: str, every: str, options: ColumnOptions) -> Source:
+    """The source with each date in the column `name` replaced by its period, such as 2024-Q1."""
+    check_choice("--every", every, list(PERIODS))
+    cells = column_of(source.sheet, name, options)
+    days = np.floor(amounts_of(cells, Date(cells.name))).astype("datetime64[D]")
+    distinct, codes = np.unique(days, return_inverse=True)
+    periods = pa.array([day and PERIODS[every](day) for day in distinct.tolist()], pa.string())
+    columns = list(source.sheet.columns)
+    columns[cells.index] = periods.take(codes)
+    return replace(source, sheet=replace(source.sheet, columns=columns))
+
+
+def column_of(sheet: Sheet, name: str, options: ColumnOptions) -> SheetColumn:
+    return SheetColumn(sheet, sheet.names.index(find_column(name, sheet.names)), options.na)
 
 
 @stage("checking columns")
@@ -100,7 +126,7 @@ def load(
     """
     sheets = [source.sheet for source in sources]
     first = sheets[0]
-    position = None if label is None else first.names.index(find_column(label, first.names))
+    position = None if label is None else column_of(first, label, options).index
     reserved = {name for source in sources for name in (source.label, source.domain) if name}
     matched = read_columns(
         sheets, options, label=position, reserved=reserved, has_target=label is not None
@@ -135,10 +161,8 @@ def load(
     later = [np.full(len(each), len(group_names) + i) for i, each in enumerate(rows[1:])]
     parts_of_rows = np.concatenate([codes[rows[0]], *later])
     matched = settle_dependence(matched, serial=options.serial)
-    is_pair = bool(groups) or (label is None and len(sheets) == 2)
-    doubts = order_warnings(matched, parts_of_rows, has_flags=True, offers_serial=is_pair)
     matched, _ = settle_missing(
-        matched.noting(doubts),
+        matched,
         options.missing,
         parts_of_rows,
         group_names + [sheet.source for sheet in sheets[1:]],
@@ -148,15 +172,14 @@ def load(
 
 
 def read_labels(sheet: Sheet, name: str, options: ColumnOptions) -> Categories:
-    column = SheetColumn(sheet, sheet.names.index(find_column(name, sheet.names)), options.na)
+    column = column_of(sheet, name, options)
     labels = categories_of([column], keep_case=options.keep_case)
     if not labels.values:
         raise InputError(f"{sheet.source}: column {quoted(column.name)} has no values")
     for code, value in enumerate(labels.values):
         if value.startswith("#") and value.endswith(("!", "?")):
-            raise column.error_at(
-                int(np.argmax(labels.codes == code)), "is not a label; correct it"
-            )
+            row = int(np.argmax(labels.codes == code))
+            raise InputError(f"{column.cell_at(row)} is not a label; correct it")
     return labels
 
 
@@ -191,11 +214,11 @@ def _settle_unlabelled(
 
 def _only(labels: Categories, groups: Sequence[str], keep_case: bool) -> Categories:
     """`labels` with `groups` numbered in the order given, and -1 for the other rows."""
-    known = {label_key(value, keep_case=keep_case): k for k, value in enumerate(labels.values)}
+    known = {Category.key(value, keep_case=keep_case): k for k, value in enumerate(labels.values)}
     recode = np.full(len(labels.values) + 1, -1, dtype=np.intp)
     values: list[str] = []
     for group in groups:
-        code = known.get(label_key(group.strip(), keep_case=keep_case))
+        code = known.get(Category.key(group.strip(), keep_case=keep_case))
         if code is None:
             raise unknown_name("group", group, labels.values)
         if recode[code] >= 0:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from divbench._support.errors import unknown_name
 from divbench._support.wording import fold, listed, quoted
 from divbench.data.frames.options import ReadOptions, check_size
-from divbench.data.frames.sheet import Sheet, WorkbookOrigin
+from divbench.data.frames.sheet import Sheet
 from divbench.io.layout import HEAD_ROWS, extent, find_layout
 
 
@@ -36,17 +36,29 @@ def read_workbook(source: str, stream: IO[bytes], options: ReadOptions) -> Sheet
     layout = find_layout(source, texts[:HEAD_ROWS], options)
     start = layout.start + (layout.headings is not None)
     numbers = np.array(list(rows), dtype=np.intp)
-    header_row = None if layout.headings is None else int(numbers[layout.start])
-    return Sheet(
+    stored = [(row + (None,) * width)[:width] for row in rows.values()]
+    columns = [_stored(column) for column in zip(*stored[start:], strict=True)]
+    sheet = Sheet(
         source,
         layout.headings,
         [pa.array(column, pa.string()) for column in zip(*texts[start:], strict=True)],
         numbers[start:],
-        WorkbookOrigin(rows, header_row, worksheet.title),
-        decimal,
+        decimal=decimal,
         grouped=options.decimal is not None,
         notes=notes + layout.notes,
     )
+    sheet.origin = pa.table(columns, names=sheet.names, metadata={"worksheet": worksheet.title})
+    return sheet
+
+
+def _stored(values: tuple[Any, ...]) -> Any:
+    """A column's values, each with its own type."""
+    kinds = list(dict.fromkeys(type(value) for value in values if value is not None))
+    if len(kinds) < 2:
+        return pa.array(values)
+    codes = pa.array([0 if each is None else kinds.index(type(each)) for each in values], "int8")
+    parts = [pa.array([each if type(each) is kind else None for each in values]) for kind in kinds]
+    return pa.UnionArray.from_sparse(codes, parts)
 
 
 def _choose(source: str, worksheets: list[Any], wanted: str | None) -> tuple[Any, list[str]]:
@@ -77,7 +89,7 @@ def _filled_rows(worksheet: Any, limit: int | None = None) -> dict[int, tuple[An
     worksheet.reset_dimensions()
     rows = enumerate(worksheet.iter_rows(values_only=True), start=1)
     filled = (
-        (number, tuple(row))
+        (number, tuple(float(v) if isinstance(v, int) and abs(v) >> 63 else v for v in row))
         for number, row in rows
         if any(value is not None and str(value).strip() for value in row)
     )

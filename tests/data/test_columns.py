@@ -1,11 +1,18 @@
 """Which columns are features, how two tables are matched, and missing values."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from divbench import InputError
 from divbench.cli.tables import Tables
+from divbench.data.columns import Category, Column, Date, Duration
+from divbench.data.frames.inputs import read_rows, read_samples
+from divbench.io.sources import by_period, read_labels
 
 ROWS = 60
 
@@ -35,7 +42,8 @@ DAYS = pd.date_range("2024-01-01", periods=ROWS)
     ("name", "values", "reason"),
     [
         ("id", np.arange(ROWS) * 7, "an id"),
-        ("patientID", np.arange(ROWS) // 2, "an id"),
+        ("patientID", np.arange(ROWS) ** 3, "an id"),
+        ("account", 1234567890123456789 + np.arange(ROWS), "ids or free text"),
         ("order number", np.arange(ROWS) ** 2, "an id"),
         ("n", np.arange(ROWS)[::-1] + 1, "an id"),
         ("who", [f"P-{i}" for i in range(ROWS)], "ids or free text"),
@@ -106,7 +114,7 @@ def test_codes_that_hardly_repeat_are_left_out_though_some_are_numbers(frame):
 
 @pytest.mark.parametrize(
     ("values", "cell", "cells"),
-    [("a", "refused", 1), ("a", "<0.5", 20), ("grade", "4x", 1), ("grade", "grade", 2)],
+    [("a", "refused", 1), ("a", "<0.5", 20), ("grade", "grade", 2)],
 )
 def test_bad_cells_among_measurements_are_still_an_error(frame, values, cell, cells):
     frame = frame.assign(grade=np.arange(ROWS) % 5).astype(object)
@@ -180,7 +188,7 @@ def test_tables_are_matched_by_name(frame):
     data = load(frame, frame[["b", "a"]].rename(columns=str.upper).assign(id=range(ROWS)))
     assert np.array_equal(data.target.values, frame[["a", "b"]])
     assert said(data, "'id' (an id, only in u.csv)")
-    with pytest.raises(InputError, match=r"'b' is only in t\.csv, 'c' is only in u\.csv"):
+    with pytest.raises(InputError, match=r"'b' is only in t\.csv; 'c' is only in u\.csv"):
         load(frame, frame.rename(columns={"b": "c"}))
     assert list(load(frame, frame.rename(columns={"b": "c"}), exclude=["b,c"]).X.columns) == ["a"]
 
@@ -257,3 +265,173 @@ def test_datasets_stand_for_files_and_a_file_wins(frame):
     assert not toy.X.equals(Tables().load("toy1", seed=2).X)
     frame.to_csv("toy1", index=False)
     assert len(Tables().load("toy1", label="y").X) == ROWS
+
+
+def read(p, q=None, **options):
+    return read_samples({"P": p} if q is None else {"P": p, "Q": q}, rng=None, **options)
+
+
+@pytest.mark.parametrize("name", ["status_id", "NO", "index", "patientID", "id"])
+def test_a_column_whose_values_repeat_is_a_feature_whatever_its_name(frame, name):
+    values = np.arange(ROWS) % 25
+    data = load(frame.assign(**{name: values}), frame.assign(**{name: 9}))
+    assert np.array_equal(data.sample.to_frame()[name], values)
+    assert said(data, f"--subject {name}") == name.lower().endswith("id")
+
+
+def test_an_id_that_repeats_only_with_its_whole_row_is_still_an_id(frame):
+    frame = frame.assign(id=np.arange(ROWS) * 7)
+    assert load(pd.concat([frame, frame[:40]])).matched.left_out == ("id",)
+    # Here the other columns do not tell the shops apart.
+    shops = pd.DataFrame({"shop_id": np.arange(ROWS) % 30, "y": "no"})
+    assert load(shops).sample.names == ("shop_id",)
+
+
+def test_a_left_out_column_keeps_its_missing_values_and_its_absence(frame):
+    source = frame.assign(email=[f"u{i}@example.org" for i in range(ROWS)], signup=DAYS)
+    source.loc[:5, "signup"] = None
+    email, signup = load(source, frame.assign(email="")).matched.unused
+    rows = np.arange(2, ROWS)
+    assert [email.missing_in(side, rows).mean() for side in (0, 1)] == [0, 1]
+    assert (signup.missing_in(0, rows).sum(), signup.missing_in(1, rows)) == (4, None)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["2.1.0", "2.1.10", "3.0.1"],
+        [f"{i}.{j}.0" for i in range(5) for j in range(5)],
+        [f"{i}.{j} or later" for i in range(5) for j in range(5)],
+        ["9", "10", "11", "12"] * 14 + ["other", "9", "9", "9"],
+        ["02134", "90210", "10001"],
+        ["5 m", "10 m"],
+        ["1 hour", "2 hours", "3 hours", "never"],
+    ],
+)
+def test_versions_grades_and_codes_are_categories(frame, levels):
+    frame["kind"] = np.resize(levels, ROWS)
+    assert texts(load(frame).sample, "kind") == list(frame["kind"])
+
+
+def test_a_code_keeps_its_zero_where_another_table_has_lost_it(frame):
+    codes = np.resize(["02134", "90210"], ROWS)
+    data = load(frame.assign(zip=codes)[:40], frame.assign(zip=codes.astype(int)))
+    assert texts(data.target, "zip") == list(codes)
+
+
+@pytest.mark.parametrize("count", [2, 9])
+def test_one_message_names_every_column_that_is_refused(frame, count):
+    prices = {f"price{k}": frame["a"].map("${:.2f}".format) for k in range(count)}
+    with pytest.raises(InputError) as refusal:
+        load(frame.assign(**prices, extra=0.5), frame.assign(**prices))
+    assert all(f"'{name}'" in str(refusal.value) for name in [*prices, "extra"])
+
+
+SECONDS = np.array([408, 12, -90, 93_784.5, np.nan])
+WAITS = pd.DataFrame({"wait": pd.to_timedelta(SECONDS, unit="s")})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        WAITS,
+        WAITS.astype("string"),
+        WAITS.astype(pd.ArrowDtype(pa.duration("ms"))),
+        pa.table(WAITS),
+        pl.from_pandas(WAITS),
+        pl.from_pandas(WAITS).lazy(),
+        pl.from_pandas(WAITS).select(pl.all().dt.to_string("iso")),
+        pd.DataFrame({"wait": ["00:06:48", "0:00:12", "-0:01:30", "26:03:04.5", ""]}),
+        pd.DataFrame({"wait": ["6m 48s", "12 sec", "-1.5 min", "1 day, 2:03:04.5", "NA"]}),
+    ],
+)
+def test_durations_are_amounts_of_time(table):
+    (sample,) = read(table).samples
+    assert pickle.loads(pickle.dumps(sample.columns)) == (Duration("wait"),)
+    np.testing.assert_array_equal(sample.values[:, 0], SECONDS)
+    assert sample.columns[0].describe(408) == "0:06:48"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_durations_in_files(suffix):
+    getattr(WAITS.assign(x=0.5), f"to_{suffix}")(f"t.{suffix}", index=False)
+    sample = Tables(columns=["wait"]).load(f"t.{suffix}", need_label=False).sample
+    np.testing.assert_array_equal(sample.values[:, 0], SECONDS)
+
+
+def test_minutes_are_never_taken_for_hours():
+    with pytest.raises(InputError, match="'59:30' is not a duration"):
+        read(pd.DataFrame({"race": ["1:02:03", "59:30", "1:10:00", "1:01:07"]}))
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%b %d, %Y", "%d-%b-%y", "%Y%m%d"],
+)
+def test_dates_fall_into_periods(form):
+    days = pd.Series(pd.date_range("2020-12-20", periods=ROWS, freq="50h")).mask(
+        lambda d: d.index == 3
+    )
+    pd.DataFrame({"day": days.dt.strftime(form), "x": 1}).to_csv("t.csv", index=False)
+    (source,), options = Tables().open(["t.csv"], 0, ()), Tables().column_options()
+    week = days.dt.isocalendar()
+    for every, expected in {
+        "day": days.dt.strftime("%Y-%m-%d"),
+        "week": week.year.astype(str) + "-W" + week.week.astype(str).str.zfill(2),
+        "quarter": days.dt.to_period("Q").dt.strftime("%Y-Q%q"),
+    }.items():
+        labels = read_labels(by_period(source, "day", every, options).sheet, "day", options)
+        assert labels.codes[3] == -1
+        assert list(np.take(labels.values, np.delete(labels.codes, 3))) == list(expected.drop(3))
+
+
+def test_a_day_that_could_be_the_month_is_never_guessed(frame):
+    frame["seen"] = np.resize(["01/02/2024", "03/02/2024"], ROWS)
+    assert load(frame).matched.left_out == ("seen",)
+    with pytest.raises(InputError, match="whose day could be the month"):
+        load(frame, columns=["seen"])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.array])
+def test_two_precisions_of_one_number_are_equal(form):
+    values = np.random.default_rng(0).gamma(2, 10, (200, 3)).round(2) / [1, 3, 1]
+    single = values.astype(np.float32).astype(np.float64)
+    values[:, 2] = single[:, 2] = 1e9 + values[:, 2]
+    p, q = read(form(single), form(values)).samples
+    assert np.array_equal(p.values, q.values)
+    assert np.array_equal(q.values[:, 2], values[:, 2])
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pa.table, pl.from_pandas])
+def test_further_rows_of_any_frame_are_read_as_the_fitted_ones(form):
+    frame = pd.DataFrame(
+        {
+            "shop": pd.Categorical(["NA", "b", None, "b"]),
+            "paid": [True, False, True, True],
+            "sure": pd.array([True, None, False, True]),
+            "visits": pd.array([1, None, 3, 3]),
+            "seen": DAYS[:4].tz_localize("UTC"),
+            "wait": WAITS["wait"][:4],
+        }
+    )
+    names = list(frame)
+    (fitted,) = read(frame.assign(x=0.5), given=names).samples
+    columns = fitted.columns[:-1]
+    assert list(map(type, columns)) == [Category, Column, Column, Column, Date, Duration]
+    assert columns[4].describe(fitted.values[1, 4]) == "2024-01-02"
+    for rows in slice(0, 4), slice(1, 2):
+        (again,) = read_rows(form(frame[names[::-1]][rows]), columns).samples
+        np.testing.assert_array_equal(again.values, fitted.values[rows, :-1])
+
+
+def test_weights_and_given_columns_by_name(frame):
+    frame = frame.assign(w=np.arange(ROWS) % 3 + 1.0)
+    for matched in (
+        read(frame, frame, weights="W", given="a*"),
+        read(frame, frame, weights=(frame.w, frame.w), given=["a"], exclude=["w"]),
+    ):
+        for sample in matched.samples:
+            assert (sample.names, sample.given) == (("a", "b", "y"), ("a",))
+            assert np.array_equal(sample.weights, frame.w)
+    with pytest.raises(InputError, match="'w' has two roles"):
+        read(frame, frame, weights="w", subject="w")

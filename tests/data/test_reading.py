@@ -191,6 +191,13 @@ def test_the_first_row_is_kept_unless_it_is_a_header(content, rows):
     assert len(load(content, label=None).X) == rows
 
 
+def test_aligned_numbers_before_a_tab_and_a_quoted_name():
+    lines = [f'{a:<8}{b:<9}{c}\t"model {i % 3} wagon"' for i, (a, b, c) in enumerate(NUMBERS)]
+    sample = load("\n".join(lines), "t.data", label=None).sample
+    assert np.array_equal(sample.values[:, :3], NUMBERS)
+    assert sample.columns[3].levels[0] == "model 0 wagon"
+
+
 def test_the_header_can_be_declared():
     assert list(load("7,3\n1,2\n3,1\n", label=None, header=True).X.columns) == ["7", "3"]
     assert len(load(csv(pd.DataFrame(NUMBERS)), label=None, header=False).X) == 31

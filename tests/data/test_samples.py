@@ -171,8 +171,6 @@ def test_further_rows_are_read_against_the_columns():
         assert read.columns == COLUMNS
         assert np.array_equal(read.samples[0].values, expected, equal_nan=True)
         assert "1 new level ('Mars')" in read.notes[0]
-    (longer,) = read_rows(frame, COLUMNS, add_levels=True).samples
-    assert (longer.columns[1].levels[3], longer.values[2, 1]) == ("Mars", 3)
     assert read_rows([[1.5], [np.nan]], COLUMNS[:1]).samples[0].gaps.sum() == 1
 
 

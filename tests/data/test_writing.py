@@ -1,13 +1,18 @@
+import csv
 import gzip
+import itertools
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from divbench import InputError
 from divbench.cli.tables import Tables
+from divbench.io.writers import write_extended
 
 HEADER = '\ufeffcode;"size" ;note;y\r\n'
 LINES = ['007;1,50;"two\nlines";a\r\n', "008; 2,5;=1+1;b\r\n", "009;3,25;é;a\r\n", "010;NA;;b"]
@@ -84,3 +89,75 @@ def test_a_refusal_loses_nothing(data, second, message):
         data.write({Path("a.csv"): [0], Path(second): [1]})
     assert Path("a.csv").read_text() == "earlier"
     assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "sub", "t.csv"]
+
+
+EXACT = {
+    "amount": [0.1 + 0.2, -2.5, 1e-300, 3.25],
+    "account": [1234567890123456789 + k for k in range(4)],
+    "zip": ["01234", "90210", "01234", "90210"],
+    "release": ["1.10", "1.1", "1.20", "1.1"],
+    "code": ["+00700", "+00713", "+00726", "+00739"],
+    "note": ["=1+1", "two\r\nlines", "one\rmore", "#REF!"],
+    "y": ["+", "-", "+", "-"],
+}
+
+
+def cells_of(path):
+    """Each column's cells as text, by a reader that guesses nothing."""
+    if path.suffix == ".parquet":
+        return {k: list(map(str, v)) for k, v in pq.read_table(path).to_pydict().items()}
+    if path.suffix == ".xlsx":
+        cells = list(openpyxl.load_workbook(path).active.rows)
+        assert {cell.data_type for row in cells for cell in row} == {"s", "n"}
+        rows = [[str(cell.value) for cell in row] for row in cells]
+    else:
+        with path.open(newline="", encoding="utf-8") as file:
+            rows = list(csv.reader(file, delimiter="\t" if path.suffix == ".tsv" else ","))
+    return {column[0]: list(column[1:]) for column in zip(*rows, strict=True)}
+
+
+def exact_as(suffix):
+    path = Path(f"exact.{suffix}")
+    if suffix == "csv":
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([EXACT, *zip(*EXACT.values(), strict=True)])
+    elif suffix == "parquet":
+        pq.write_table(pa.table(EXACT), path)
+    else:
+        exact_as("parquet").write({path: range(4)})
+    return Tables(columns=["amount"]).load(path, need_label=False)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    list(itertools.product(["csv", "parquet", "xlsx"], ["tsv", "parquet", "xlsx"])),
+)
+def test_every_value_survives_any_pair_of_formats(source, target):
+    data, some, extended = exact_as(source), Path(f"a.{target}"), Path(f"b.{target}")
+    expected = {name: list(map(str, values)) for name, values in EXACT.items()}
+    expected["note"][0] = "'=1+1" if target == "tsv" else "=1+1"
+    data.write({some: np.arange(4)})
+    assert cells_of(some) == expected
+    write_extended([data.sheet] * 2, [{"y": np.full(4, 0.5)}] * 2, extended)
+    assert cells_of(extended) == {name: 2 * each for name, each in expected.items()} | {
+        "y_": ["0.5"] * 8
+    }
+
+
+def test_a_worksheet_keeps_the_type_of_each_cell():
+    book, values = openpyxl.Workbook(), [9, "other", 2.5, None, "007"]
+    for row in [("x", "grade"), *zip([0.5, 1.5, 2.5, 3.5, 4.5], values, strict=True)]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    data = Tables(columns=["x"]).load("t.xlsx", need_label=False)
+    for suffix in "xlsx", "parquet", "csv":
+        data.write({Path(f"a.{suffix}"): np.arange(5)})
+    assert [cell.value for cell in openpyxl.load_workbook("a.xlsx").active["B"]][1:] == values
+    assert cells_of(Path("a.parquet"))["grade"] == list(map(str, values))
+    assert cells_of(Path("a.csv"))["grade"] == ["9", "other", "2.5", "", "007"]
+
+
+def test_an_array_never_rounds_an_id():
+    pq.write_table(pa.table(EXACT).select(["amount", "account"]), "t.parquet")
+    with pytest.raises(InputError, match="1234567890123456789"):
+        Tables().load("t.parquet", need_label=False).write({Path("a.npy"): [0, 1]})

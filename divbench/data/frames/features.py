@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
-from divbench._support.arrays import Array, Mask
+from divbench._support.arrays import Array
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat, Routine
 from divbench._support.wording import columns_named, counted, listed, quoted
-from divbench.data.columns import Column, LeftOut
+from divbench.data.columns import Category, Column, Duration, LeftOut
 from divbench.data.frames.cells import SheetColumn
-from divbench.data.frames.kinds import AN_ID, IDS_OR_TEXT, Feature, is_named_as_id, judge
-from divbench.data.frames.names import Positions, find_columns, match_columns
+from divbench.data.frames.kinds import Refusal, amounts_of, judge, likely_subjects, refuse
+from divbench.data.frames.names import as_known, find_column, find_columns, match_columns
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet
-from divbench.data.frames.subjects import (
-    is_named_as_subjects,
-    repeating_ids,
-    subject_column,
-    with_subjects,
-)
+from divbench.data.frames.subjects import repeating_ids, with_subjects
 from divbench.data.matched import Matched
+from divbench.data.precision import in_one_precision
 from divbench.data.sample import Sample
+from divbench.data.weights import with_given, with_weights
 
 _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|sum|mean|average")
 
@@ -39,139 +36,171 @@ def read_columns(
     every_column: bool = False,
     has_target: bool = False,
 ) -> Matched:
-    """A sample for each sheet, with its gaps.
+    """A sample for each sheet, with its missing values.
 
     `label` is a column of the first sheet that is never a feature. `reserved` columns are features
     only if asked for. With `every_column`, ids and free text are too. With `has_target`, only
     the first sheet needs the subject column.
     """
-    matched, notes = match_columns(sheets, label)
-    wanted, excluded, categorical = (
-        find_columns(patterns, list(matched))
-        for patterns in (options.columns, options.exclude, options.categorical)
+    positions, notes = match_columns(sheets, label)
+    names = list(positions)
+
+    def cells_of(name: str) -> list[SheetColumn | None]:
+        found = zip(sheets, positions[name], strict=True)
+        return [None if j is None else SheetColumn(sheet, j, options.na) for sheet, j in found]
+
+    chosen, excluded, categorical, given = (
+        find_columns(patterns, names)
+        for patterns in (options.columns, options.exclude, options.categorical, options.given)
     )
-    if label is not None:
-        excluded.add(sheets[0].names[label])
-    ids: list[SheetColumn] = []
-    if options.subject is not None:
-        subject, ids = subject_column(sheets, matched, options, 1 if has_target else len(sheets))
-        if ids[0].index == label:
-            raise InputError(f"{quoted(subject)} cannot name both the subjects and their groups")
-        excluded.add(subject)
-    features: dict[str, Feature] = {}
-    reasons: dict[str, str] = {}
-    lopsided, kept_aside = [], []
-    # Filled as it goes, so that no column is held twice. Rows that stay unused cost no memory.
-    by_column = np.empty((len(wanted or matched), sum(map(len, sheets))))
-    for name, positions in matched.items():
-        if name in excluded or (wanted and name not in wanted):
-            continue
-        if name in reserved and name not in wanted | categorical:
-            kept_aside.append(name)
-            continue
-        found = zip(sheets, positions, strict=True)
-        columns = [SheetColumn(sheet, j, options.na) for sheet, j in found if j is not None]
-        feature = judge(
-            columns,
-            wanted=every_column or name in wanted,
-            categorical=name in categorical,
-            keep_case=options.keep_case,
-        )
-        only = f"only in {columns[0].sheet.source}" if None in positions else ""
-        if isinstance(feature, str):
-            if feature != "empty" or not columns[0].sheet.is_unnamed(columns[0].index):
-                details = [feature, only, *_empty_in(columns)]
-                reasons[name] = ", ".join(filter(None, details))
-        elif only:
-            lopsided.append(f"{quoted(name)} is {only}")
-        else:
-            by_column[len(features)] = feature.values
-            features[name] = replace(feature, values=by_column[len(features)])
-    if lopsided:
+    subject = options.subject and find_column(options.subject, names, "subject column")
+    weights = options.weights and find_column(options.weights, names, "column of weights")
+    roles = [name for name in (label is not None and names[label], subject, weights) if name]
+    for name in (name for name in roles if roles.count(name) > 1 or name in given):
         raise InputError(
-            f"the tables have different columns: {listed(lopsided)}; rename them to match,"
-            f" or leave them out{' with --exclude' if options.has_flags else ''}"
+            f"{quoted(name)} has two roles; the label or groups, the subject, the weights and"
+            " what is given each need their own column"
         )
-    reasons |= dict.fromkeys(kept_aside, "the dataset's label or domain")
-    left_out = [f"{quoted(name)} ({reason})" for name, reason in reasons.items()]
-    if not features:
+    asked = (chosen or set(names)) - excluded - set(roles) | given
+    candidates = [name for name in names if name in asked]
+    columns: list[Column] = []
+    unused, refusals, warnings = [], [], []
+    # Filled as it goes, so that no column is held twice. Rows that stay unused cost no memory.
+    by_column = np.empty((len(candidates), sum(map(len, sheets))))
+    for name in candidates:
+        in_each = cells_of(name)
+        cells = list(filter(None, in_each))
+        is_asked_for = name in chosen or name in given or name in categorical
+        is_wanted = is_asked_for or every_column
+        if not is_wanted and all(each.sheet.is_index(each.index) for each in cells):
+            if not cells[0].missing.all():
+                notes.append(f"left out {quoted(name)} (a saved index)")
+            continue
+        try:
+            feature = (
+                "the dataset's label or domain"
+                if name in reserved and not is_asked_for
+                else judge(
+                    cells,
+                    wanted=is_wanted,
+                    categorical=name in categorical,
+                    keep_case=options.keep_case,
+                )
+            )
+        except Refusal as refusal:
+            refusals.append(refusal)
+            continue
+        if isinstance(feature, str):
+            if feature != "empty" or not cells[0].sheet.is_unnamed(cells[0].index):
+                missing = tuple(None if each is None else each.missing for each in in_each)
+                unused.append(LeftOut(name, feature, missing))
+        elif None in in_each:
+            flag = " with --exclude" if options.has_flags else ""
+            fix = (
+                f"the tables have different columns: rename them to match, or leave them out{flag}"
+            )
+            refusals.append(
+                Refusal(name, f"{quoted(name)} is only in {cells[0].sheet.source}", fix)
+            )
+        else:
+            by_column[len(columns)] = feature.values
+            columns.append(feature.column)
+            warnings += feature.warnings
+    refuse(refusals)
+    left_out = listed((_described(each, sheets) for each in unused), limit=20)
+    if not columns:
         raise InputError(
             f"{sheets[0].source} has no column to use"
-            + (f" (left out: {listed(left_out)})" if left_out else "")
+            + (f" (left out: {left_out})" if unused else "")
             + ("; check --delimiter, or name columns with --columns" if options.has_flags else "")
         )
     notes = [Routine(note) for note in (*(n for sheet in sheets for n in sheet.notes), *notes)]
-    if left_out:
-        override = "; --columns overrides" if options.has_flags else ""
-        which = f"{listed(left_out, limit=20)}{override}"
-        notes.append(Caveat(f"left out {which}", f"not looked at: {which}"))
-    if categories := [name for name, each in features.items() if each.levels is not None]:
-        short = counted(len(categories), "column") if categories[3:] else columns_named(categories)
-        notes.append(
-            Routine(
-                f"read {columns_named(categories)} as categories", f"read {short} as categories"
-            )
-        )
-    notes += [warning for feature in features.values() for warning in feature.warnings]
-    if not ids and not options.serial:
-        unused = {name: reasons.get(name) for name in matched if name not in features}
-        notes += _subject_warnings(sheets, matched, unused, label, options)
+    notes += [*_account(columns, left_out, options), *warnings]
+    if not subject and not options.serial:
+        suspects = [name for name in likely_subjects(names, unused) if name not in roles]
+        doubts = (repeating_ids(cells_of(name), has_flags=options.has_flags) for name in suspects)
+        notes += islice(filter(None, doubts), 1)
 
-    kinds = tuple(Column(name, feature.levels) for name, feature in features.items())
-    pooled = by_column[: len(features)].T
+    pooled = by_column[: len(columns)].T
     matrices = np.split(pooled, np.cumsum([len(sheet) for sheet in sheets])[:-1])
-    samples = tuple(Sample(matrix, kinds) for matrix in matrices)
+    samples = tuple(Sample(matrix, tuple(columns)) for matrix in matrices)
     for sheet, sample in zip(sheets, samples, strict=True):
         _refuse_summary_row(sheet, sample.values[:, ~sample.is_category])
-    read = Matched(
+    matched = Matched(
         samples,
         tuple(sheet.source for sheet in sheets),
-        tuple(matched[name][0] or 0 for name in features),
-        tuple(
-            LeftOut(name, why, _missing(sheets, matched[name], options))
-            for name, why in reasons.items()
-            if name not in kept_aside
-        ),
+        tuple(positions[column.name][0] or 0 for column in columns),
+        tuple(unused),
         tuple(dict.fromkeys(notes)),
     )
-    return with_subjects(read, ids, options.keep_case) if ids else read
+    matched = in_one_precision(matched)
+    if subject:
+        ids = cells_of(subject)
+        for sheet, each in zip(sheets[:1] if has_target else sheets, ids, strict=False):
+            if each is None:
+                raise InputError(f"{sheet.source} lacks the subject column {quoted(subject)}")
+        matched = with_subjects(matched, list(filter(None, ids)), options.keep_case)
+    if weights:
+        read = [each and amounts_of(each, Column(weights)) for each in cells_of(weights)]
+        lacking = [sheet.source for sheet, own in zip(sheets, read, strict=True) if own is None]
+        matched = matched.noting(
+            [f"{each} has no {quoted(weights)}, so its rows count alike" for each in lacking]
+        )
+        matched = with_weights(matched, read, place=lambda side, row: sheets[side].place(row))
+    return with_given(matched, [name for name in names if name in given]) if given else matched
 
 
-def _subject_warnings(
-    sheets: Sequence[Sheet],
-    matched: dict[str, Positions],
-    unused: dict[str, str | None],
-    label: int | None,
-    options: ColumnOptions,
-) -> list[str]:
-    """One caveat at most, on the likeliest column of subjects. `unused` gives any reason."""
-    suspects = [name for name in matched if is_named_as_subjects(name)]
-    suspects += [name for name, why in unused.items() if why == AN_ID or is_named_as_id(name)]
-    suspects += [name for name, why in unused.items() if why == IDS_OR_TEXT]
-    for name in dict.fromkeys(suspects):
-        found = zip(sheets, matched[name], strict=True)
-        columns = [SheetColumn(sheet, j, options.na) for sheet, j in found if j is not None]
-        if matched[name][0] in (None, label) or sheets[0].is_index(columns[0].index):
+def read_as(sheet: Sheet, columns: Sequence[Column]) -> Matched:
+    """Further rows, as one sample with the `columns` of an earlier one. See `inputs.read_rows`."""
+    names = [column.name for column in columns]
+    known = as_known(sheet.names, names)
+    absent = [name for name in names if name not in known]
+    if sheet.headings is None or (absent and names == [f"x{j}" for j in range(len(names))]):
+        if len(known) != len(names):
+            raise InputError(
+                f"{sheet.source} has {counted(len(known), 'column')}, and needs"
+                f" {columns_named(names)}, in that order"
+            )
+        known = names
+    elif absent:
+        raise InputError(f"{sheet.source} lacks {columns_named(absent)}")
+    positions = tuple(map(known.index, names))
+    values, notes = [], []
+    for column, position in zip(columns, positions, strict=True):
+        cells = SheetColumn(sheet, position, never_missing=column.levels or ())
+        if column.levels is None:
+            values.append(amounts_of(cells, column))
             continue
-        if warning := repeating_ids(columns, has_flags=options.has_flags):
-            return [warning]
-    return []
+        codes, is_new = cells.read(column)
+        values.append(codes)
+        if new := sorted(cells.text.filter(is_new).unique().to_pylist()):
+            notes.append(
+                f"column {quoted(column.name)} has {counted(len(new), 'new level')}"
+                f" ({listed(map(quoted, new), 3)}), read as missing"
+            )
+    sample = Sample(np.array(values).T, tuple(columns))
+    return Matched((sample,), (sheet.source,), positions, notes=tuple(notes))
 
 
-def _missing(
-    sheets: Sequence[Sheet], positions: Positions, options: ColumnOptions
-) -> tuple[Mask | None, ...]:
-    found = (
-        None if j is None else SheetColumn(sheet, j, options.na)
-        for sheet, j in zip(sheets, positions, strict=True)
-    )
-    return tuple(each and np.isnan(each.numbers) & ~each.unreadable for each in found)
+def _described(column: LeftOut, sheets: Sequence[Sheet]) -> str:
+    tables = zip(sheets, column.missing, strict=True)
+    having = {sheet.source: missing for sheet, missing in tables if missing is not None}
+    details = [column.reason]
+    if any(missing is None for missing in column.missing):
+        details.append(f"only in {listed(having)}")
+    if column.reason != "empty":
+        details += [f"empty in {source}" for source, missing in having.items() if missing.all()]
+    return f"{quoted(column.name)} ({', '.join(details)})"
 
 
-def _empty_in(columns: Sequence[SheetColumn]) -> list[str]:
-    """Where a column is empty, unless it is so everywhere."""
-    empty = [each.sheet.source for each in columns if each.text.null_count == len(each.sheet)]
-    return [f"empty in {source}" for source in empty] if len(empty) < len(columns) else []
+def _account(columns: Sequence[Column], left_out: str, options: ColumnOptions) -> Iterator[str]:
+    if left_out:
+        which = f"{left_out}{'; --columns overrides' if options.has_flags else ''}"
+        yield Caveat(f"left out {which}", f"not looked at: {which}")
+    for kind, plural in ((Category, "categories"), (Duration, "amounts of time")):
+        if names := [column.name for column in columns if isinstance(column, kind)]:
+            short = counted(len(names), "column") if names[3:] else columns_named(names)
+            yield Routine(f"read {columns_named(names)} as {plural}", f"read {short} as {plural}")
 
 
 def _refuse_summary_row(sheet: Sheet, numbers: Array) -> None:
@@ -185,7 +214,7 @@ def _refuse_summary_row(sheet: Sheet, numbers: Array) -> None:
         (np.abs(last) > 2 * np.fmax.reduce(np.abs(numbers[:-1]))).any()
     )
     says_so = any(
-        _SUMMARY.fullmatch(cells[-1].as_py().strip())
+        _SUMMARY.fullmatch(str(cells[-1]).strip())
         and cells.index(cells[-1]).as_py() == len(sheet) - 1
         for cells in sheet.columns
     )

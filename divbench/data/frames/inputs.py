@@ -13,11 +13,13 @@ from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError
 from divbench._support.wording import check_choice, counted, quoted
 from divbench.data.columns import Column
-from divbench.data.dependence import order_warnings, settle_dependence
+from divbench.data.dependence import settle_dependence
 from divbench.data.frames.options import ColumnOptions, check_size
 from divbench.data.matched import Classified, Matched
 from divbench.data.missing import AS_GIVEN, MISSING_POLICIES, settle_missing
+from divbench.data.precision import in_one_precision
 from divbench.data.sample import Sample
+from divbench.data.weights import with_weights
 
 if TYPE_CHECKING:
     from divbench.data.frames.sheet import Sheet
@@ -29,21 +31,21 @@ ALL_FEATURES = "divbench.all_features"
 def read_samples(
     tables: Mapping[str, Any],
     *,
-    missing: str = "refuse",
+    missing: str = "keep",
     subject: Any = None,
-    serial: bool = False,
+    serial: bool | None = None,
+    weights: Any = None,
+    given: str | Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
     rng: np.random.Generator,
 ) -> Matched:
-    """Arrays, data frames or `Sample`s, given by their roles, as samples with the same columns.
+    """Arrays, data frames or `Sample`s, by their roles, as samples with the same columns.
 
-    Frames go through the checks that files do. A `Sample`'s gaps are values, and never refused.
-    `subject` is the name of a column, which is then no feature, or an array of ids for each table.
+    Frames go through the checks that files do. A `Sample`'s missing values are never refused.
+    `subject` and `weights` each name a column, which is then no feature, or hold an array for each
+    table. `given` and `exclude` name columns, and may be globs.
     """
-    matched, missing = _match(tables, missing, subject, every_column=False, has_target=False)
-    matched = settle_dependence(matched, serial=serial)
-    matched = matched.noting(
-        _doubts(tables, matched, matched.sides, offers_serial=len(tables) == 2)
-    )
+    matched, missing = _match(tables, missing, subject, serial, weights, given, exclude)
     return settle_missing(matched, missing, matched.sides, matched.roles, rng)[0]
 
 
@@ -52,10 +54,11 @@ def read_classified(
     y: Any,
     X_target: Any = None,
     *,
-    missing: str = "refuse",
+    missing: str = "keep",
     every_column: bool = False,
     subject: Any = None,
-    serial: bool = False,
+    serial: bool | None = None,
+    weights: Any = None,
     rng: np.random.Generator,
 ) -> Classified:
     """`read_samples` for a labelled table, and perhaps unlabelled rows of another domain.
@@ -63,125 +66,160 @@ def read_classified(
     With `every_column`, a frame's ids and free text are not left out. The target needs no subjects.
     """
     tables = {"X": X} if X_target is None else {"X": X, "X_target": X_target}
-    matched, missing = _match(tables, missing, subject, every_column=every_column, has_target=True)
+    matched, missing = _match(
+        tables, missing, subject, serial, weights, every_column=every_column, has_target=True
+    )
     rows = len(matched.samples[0])
     classes, codes, notes = _encode_labels(y, rows)
     groups = np.append(codes, np.full(len(matched.sides) - rows, len(classes)))
     names = [*(repr(str(name)) for name in classes), "X_target"]
-    matched = settle_dependence(matched, serial=serial)
-    notes += tuple(_doubts(tables, matched, groups, offers_serial=False))
     matched, keep = settle_missing(matched.noting(notes), missing, groups, names, rng)
     return Classified(matched, codes[keep[:rows]], classes, np.flatnonzero(keep[:rows]))
 
 
-def read_rows(
-    table: Any, columns: Sequence[Column], *, role: str = "X", add_levels: bool = False
-) -> Matched:
+def read_rows(table: Any, columns: Sequence[Column], *, role: str = "X") -> Matched:
     """Further rows, as one sample with the `columns` of an earlier one.
 
     A frame's columns are found by name, and any others ignored; an array's go by position. A level
-    that `columns` lack becomes a gap, with a warning, or with `add_levels` a new last level.
+    that `columns` lack becomes a missing value, with a warning.
     """
-    if not _is_named(table) and all(column.levels is None for column in columns):
+    if not _is_typed(table) and all(type(column) is Column for column in columns):
         values = _matrix(table, role)
         if values.shape[1] == len(columns) and not np.isinf(values).any():
             return Matched((Sample(values, tuple(columns)),), (role,), tuple(range(len(columns))))
-    from divbench.data.frames.conforming import conformed
+    from divbench.data.frames.features import read_as
     from divbench.data.frames.sheet import Sheet
 
-    sheet = _sheet(role, table) if _is_named(table) else Sheet.of_cells(role, table)
-    return conformed(sheet, columns, add_levels=add_levels)
+    return read_as(
+        sheet_of(role, table) if _is_typed(table) else Sheet.of_cells(role, table), columns
+    )
 
 
-def _doubts(
-    tables: Mapping[str, Any], matched: Matched, groups: Indices, *, offers_serial: bool
-) -> list[str]:
-    """Warnings about the rows' order, unless they have been read, and judged, before."""
-    if all(isinstance(each, Sample) or _is_chosen(each) for each in tables.values()):
-        return []
-    return order_warnings(matched, groups, has_flags=False, offers_serial=offers_serial)
+def sheet_of(role: str, table: Any) -> Sheet:
+    """The cells of an array, series, data frame or `Sample`."""
+    from divbench.data.frames.sheet import Sheet
 
-
-def _is_chosen(table: Any) -> bool:
-    return bool(getattr(table, "attrs", {}).get(ALL_FEATURES))
+    if not _is_typed(table):
+        return Sheet.of_matrix(role, _matrix(table, role))
+    if isinstance(table, Sample):
+        return Sheet.of_frame(role, table.to_frame())
+    if (series := _series(table)) is not None:
+        return Sheet(role, None, Sheet.of_frame(role, series.to_frame().to_native()).columns)
+    return Sheet.of_frame(role, table)
 
 
 def _match(
-    tables: Mapping[str, Any], missing: str, subject: Any, *, every_column: bool, has_target: bool
-) -> tuple[Matched, str]:
-    """The samples with their subjects, and the policy that applies to their gaps."""
-    if subject is None or isinstance(subject, str):
-        return _match_columns(tables, missing, subject, every_column, has_target)
-    from divbench.data.frames.subjects import columns_of_ids, with_subjects
-
-    matched, missing = _match_columns(tables, missing, None, every_column, has_target)
-    ids = columns_of_ids(subject, matched, 1 if has_target else len(tables))
-    return with_subjects(matched, ids, keep_case=True), missing
-
-
-def _match_columns(
     tables: Mapping[str, Any],
     missing: str,
-    subject: str | None,
-    every_column: bool,
-    has_target: bool,
+    subject: Any,
+    serial: bool | None,
+    weights: Any,
+    given: str | Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+    *,
+    every_column: bool = False,
+    has_target: bool = False,
 ) -> tuple[Matched, str]:
+    """The samples with all that is said of their rows, and the policy for their missing values."""
     check_choice("missing", missing, MISSING_POLICIES)
-    given, roles = tuple(tables.values()), tuple(tables)
-    if all(isinstance(each, Sample) for each in given):
-        missing, every_column = AS_GIVEN if missing == "refuse" else missing, True
-        if subject is None and all(each.columns == given[0].columns for each in given):
-            return Matched(given, roles, tuple(range(len(given[0].columns)))), missing
-    if any(map(_is_named, given)):
+    options = ColumnOptions(
+        exclude=exclude,
+        subject=subject if isinstance(subject, str) else None,
+        serial=serial,
+        weights=weights if isinstance(weights, str) else None,
+        given=[given] if isinstance(given, str) else [*map(str, () if given is None else given)],
+        has_flags=False,
+    )
+    passed, roles = tuple(tables.values()), tuple(tables)
+    are_samples = all(isinstance(each, Sample) for each in passed)
+    are_named = options.subject or options.weights or options.given or exclude
+    if are_samples and not are_named and len({each.columns for each in passed}) == 1:
+        matched = Matched(passed, roles, tuple(range(len(passed[0].columns))))
+    elif any(map(_is_typed, passed)) or options.given or exclude:
         from divbench.data.frames.features import read_columns
 
-        sheets = [_sheet(role, table) for role, table in tables.items()]
-        options = ColumnOptions(subject=subject, has_flags=False)
-        every_column |= all(map(_is_chosen, given))
+        sheets = [sheet_of(role, table) for role, table in tables.items()]
+        every_column |= are_samples or not any(map(_is_typed, passed))
+        every_column |= all(getattr(each, "attrs", {}).get(ALL_FEATURES) for each in passed)
         matched = read_columns(sheets, options, every_column=every_column, has_target=has_target)
-        samples = tuple(map(_with_origin, matched.samples, given))
-        return replace(matched, samples=samples), missing
-    if subject is not None:
-        raise InputError(
-            f"an array has no column named {quoted(subject)}; pass the subjects' ids themselves"
+        matched = replace(matched, samples=tuple(map(_with_origin, matched.samples, passed)))
+    elif are_named:
+        name = quoted(options.subject or options.weights)
+        raise InputError(f"an array has no column named {name}; pass that column's values")
+    else:
+        matched = _match_arrays(tables)
+        if missing == "refuse":
+            matched.check(gaps_allowed=False)  # names the first one's row, as an array has no names
+    if subject is not None and not options.subject:
+        from divbench.data.frames.subjects import column_of_ids, with_subjects
+
+        arrays = _one_for_each(subject, "subject", "ids", roles, 1 if has_target else len(roles))
+        ids = list(map(column_of_ids, arrays, matched.samples, roles))
+        matched = with_subjects(matched, ids, keep_case=True)
+    if weights is not None and not options.weights:
+        arrays = _one_for_each(
+            weights, "weights", "weights", roles, 1 if has_target else len(roles)
         )
-    matrices = [_matrix(table, role) for role, table in tables.items()]
+        matched = with_weights(matched, arrays + [None] * (len(roles) - len(arrays)))
+    are_settled = are_samples and missing in ("keep", "refuse")
+    return settle_dependence(matched, serial=serial), AS_GIVEN if are_settled else missing
+
+
+def _match_arrays(tables: Mapping[str, Any]) -> Matched:
+    matrices, roles = [_matrix(table, role) for role, table in tables.items()], tuple(tables)
     widths = [matrix.shape[1] for matrix in matrices]
     if len(set(widths)) > 1:
         each = (f"{role} has {counted(d, 'column')}" for role, d in zip(roles, widths, strict=True))
         raise InputError(f"{' but '.join(each)}; both need the same columns")
     check_size(roles[0], max(map(len, matrices)), widths[0])
-    matched = Matched(tuple(map(Sample.of, matrices)), roles, tuple(range(widths[0])))
-    if missing == "refuse":
-        matched.check(gaps_allowed=False)  # names the first gap's row, as an array has no names
-    return matched, missing
+    return in_one_precision(
+        Matched(tuple(map(Sample.of, matrices)), roles, tuple(range(widths[0])))
+    )
 
 
-def _with_origin(read: Sample, given: Any) -> Sample:
-    """A `Sample` that had to be matched by name keeps its rows' places and subjects."""
-    if not isinstance(given, Sample):
+def _one_for_each(
+    passed: Any, option: str, noun: str, roles: Sequence[str], needed: int
+) -> list[Any]:
+    """An array for each table, or at least for the first `needed`."""
+    is_nested = isinstance(passed, tuple | list) and any(np.ndim(each) for each in passed[:2])
+    arrays = list(passed) if is_nested else [passed]
+    if not needed <= len(arrays) <= len(roles):
+        each = " and ".join(roles[:needed])
+        raise InputError(
+            f"{option} takes a column's name, or one array of {noun} for each of {each}"
+        )
+    return arrays
+
+
+def _with_origin(read: Sample, passed: Any) -> Sample:
+    """A `Sample` that had to be matched by name keeps what it knew of its columns and rows."""
+    if not isinstance(passed, Sample):
         return read
-    subjects = given.subjects if read.subjects is None else read.subjects
-    return replace(given, values=read.values, columns=read.columns, subjects=subjects)
+    kinds = {column.name: column for column in passed.columns if column.levels is None}
+    return replace(
+        passed,
+        values=read.values,
+        columns=tuple(each if each.levels else kinds.get(each.name, each) for each in read.columns),
+        subjects=passed.subjects if read.subjects is None else read.subjects,
+        weights=passed.weights if read.weights is None else read.weights,
+        given=read.given or passed.given,
+    )
 
 
-def _is_named(table: Any) -> bool:
+def _is_typed(table: Any) -> bool:
     """Whether it is a frame, a `Sample`, or a series of something other than plain numbers."""
-    if hasattr(table, "to_frame") and hasattr(table, "dtype"):
-        return str(table.dtype) == "category" or np.asarray(table).dtype.kind not in "biuf"
-    return hasattr(table, "columns")
+    if isinstance(table, Sample | np.ndarray | list | tuple):
+        return isinstance(table, Sample)
+    if (series := _series(table)) is not None:
+        return not series.dtype.is_numeric()
+    return "columns" in dir(table)  # to fetch them would make a lazy frame work
 
 
-def _sheet(role: str, table: Any) -> Sheet:
-    from divbench.data.frames.sheet import Sheet
+def _series(table: Any) -> Any:
+    import narwhals as nw
 
-    if not _is_named(table):
-        return Sheet.of_matrix(role, _matrix(table, role))
-    if isinstance(table, Sample):
-        return Sheet.of_frame(role, table.to_frame())
-    if hasattr(table, "to_frame") and hasattr(table, "dtype"):
-        return Sheet(role, None, Sheet.of_frame(role, table.to_frame()).columns)
-    return Sheet.of_frame(role, table)
+    found = nw.from_native(table, pass_through=True, series_only=True)
+    return found if isinstance(found, nw.Series) else None
 
 
 def _matrix(table: Any, role: str) -> Array:

@@ -18,10 +18,9 @@ from divbench._support.arrays import Indices
 from divbench._support.errors import InputError
 from divbench._support.notes import Routine
 from divbench._support.wording import fold, listed, quoted
+from divbench.data.columns import Category
 from divbench.data.frames.cells import SheetColumn
-from divbench.data.frames.sheet import is_number
 
-_FLAGS = {"false": 0.0, "true": 1.0}
 _SHORT_CODE = re.compile(r"[A-Z]{2,4}")
 
 
@@ -37,9 +36,9 @@ class Categories:
 def categories_of(columns: Sequence[SheetColumn], *, keep_case: bool = False) -> Categories:
     """The values of one column of several tables, in an order that the rows do not affect."""
     name, (spellings, found) = columns[0].name, spellings_of(columns)
-    are_flags = all(each.lower() in (*_FLAGS, "0", "1") for each in spellings)
+    are_flags = all(each.lower() in ("false", "true", "0", "1") for each in spellings)
     if all(column.is_typed_category for column in columns) and not are_flags:
-        values = sorted(spellings, key=lambda each: (label_key(each), each))
+        values = sorted(spellings, key=lambda each: (Category.key(each), each))
         place = {value: code for code, value in enumerate(values)}
         return Categories(tuple(values), np.array([*map(place.get, spellings), -1])[found], ())
     if not _na_is_a_code(columns, spellings):
@@ -90,20 +89,15 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices, tuple[st
     return np.asarray(classes), codes, warnings
 
 
-def label_key(text: str, *, keep_case: bool = False) -> tuple[float, str]:
-    """Equal for two spellings of one label, and sorts numbers by value."""
-    if is_number(text) and "," not in text and text.count(".") < 2 and len(text) < 16:
-        return float(text.replace("\u2212", "-")), ""
-    if text.lower() in _FLAGS:
-        return _FLAGS[text.lower()], ""
-    return np.inf, text if keep_case else fold(text)
-
-
 def _merged(name: str, spellings: list[str], found: Indices, keep_case: bool) -> Categories:
     counts = np.bincount(found[found >= 0], minlength=len(spellings))
     alike = defaultdict(list)
-    for i in sorted(range(len(spellings)), key=lambda i: (-counts[i], spellings[i])):
-        alike[label_key(spellings[i], keep_case=keep_case)].append(i)
+    # A level is named by its commonest spelling, but a code such as 02134 keeps its zero.
+    ranks = [
+        (not re.match(r"0\d", text), -n, text) for text, n in zip(spellings, counts, strict=True)
+    ]
+    for i in sorted(range(len(spellings)), key=ranks.__getitem__):
+        alike[Category.key(spellings[i], keep_case=keep_case)].append(i)
     groups = [alike[key] for key in sorted(alike)]
     recode = np.full(len(spellings) + 1, -1, dtype=np.intp)
     for code, group in enumerate(groups):

@@ -36,10 +36,10 @@ def match_columns(
     return matched, notes
 
 
-def find_column(wanted: str, names: Sequence[str]) -> str:
+def find_column(wanted: str, names: Sequence[str], role: str = "column") -> str:
     (name,) = as_known([wanted.strip()], names)
     if name not in names:
-        raise unknown_name("column", wanted, names)
+        raise unknown_name(role, wanted, names)
     return name
 
 

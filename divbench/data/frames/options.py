@@ -31,11 +31,13 @@ class ColumnOptions:
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    missing: str = "refuse"
+    missing: str = "keep"
     na: Sequence[str] = ()
     keep_case: bool = False
     subject: str | None = None
-    serial: bool = False
+    serial: bool | None = None
+    weights: str | None = None
+    given: Sequence[str] = ()
     has_flags: bool = True  # whether messages may point to command-line options
 
 

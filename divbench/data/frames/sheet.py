@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +13,8 @@ import pyarrow as pa
 from divbench._support.arrays import Indices
 from divbench._support.errors import InputError
 from divbench._support.wording import columns_named
+from divbench.data.columns import Cells
 from divbench.data.frames.options import check_size
-
-# Arrow strings, or any Arrow type where the source has types of its own.
-Cells: TypeAlias = Any
-
-_NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
-
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
 
 
 @dataclass(frozen=True)
@@ -37,20 +28,12 @@ class TextOrigin:
     encoding: str
 
 
-@dataclass(frozen=True)
-class WorkbookOrigin:
-    """The typed values of a worksheet, by row number."""
-
-    rows: dict[int, tuple[Any, ...]]
-    header_row: int | None
-    title: str
-
-
 @dataclass
 class Sheet:
     """`headings` are as written, or None if there are none; `lines` has each row's line number.
 
     `decimal` is the decimal mark of the text cells. They may have digit grouping if `grouped`.
+    `origin` has the rows as the file stores them, to be written back.
     `index` holds the positions of the columns that the file itself calls an index.
     """
 
@@ -58,7 +41,7 @@ class Sheet:
     headings: Sequence[str] | None
     columns: list[Cells]
     lines: Indices | None = None
-    origin: TextOrigin | WorkbookOrigin | np.ndarray | pa.Table | None = None
+    origin: TextOrigin | np.ndarray | pa.Table | None = None
     decimal: str = "."
     grouped: bool = False
     notes: list[str] = field(default_factory=list)
@@ -107,15 +90,20 @@ class Sheet:
 
     @classmethod
     def of_frame(cls, source: str, frame: Any) -> Sheet:
-        """The columns of a pandas frame, or of any other that Arrow can take."""
-        if not hasattr(frame, "iloc"):
-            try:
-                table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
-            except (TypeError, ValueError) as error:
-                raise InputError(f"{source} cannot be read as a data frame: {error}") from None
-            return cls(source, table.column_names, table.columns, origin=table)
-        columns = [_cells_of(column) for _, column in frame.items()]
-        return cls(source, [str(name) for name in frame.columns], columns)
+        """The columns of a data frame of any library."""
+        import narwhals as nw
+
+        if nw.dependencies.is_pandas_dataframe(frame):
+            # One by one, as Arrow refuses mixed cells and repeated names, and would add the index.
+            columns = [_cells_of(column) for _, column in frame.items()]
+            return cls(source, [str(name) for name in frame.columns], columns)
+        known = nw.from_native(frame, pass_through=True)
+        known = known.collect() if isinstance(known, nw.LazyFrame) else known
+        try:
+            table = known.to_arrow() if isinstance(known, nw.DataFrame) else pa.table(frame)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{source} cannot be read as a data frame: {error}") from None
+        return cls(source, table.column_names, table.columns)
 
     @classmethod
     def of_matrix(cls, source: str, matrix: np.ndarray) -> Sheet:
@@ -140,6 +128,5 @@ def _cells_of(column: Any) -> Cells:
         codes, levels = column.cat.codes.to_numpy(), _cells_of(column.cat.categories.to_series())
         levels = pa.chunked_array(levels).combine_chunks()
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)
-    if column.dtype.kind == "f":
-        return pa.array(column.to_numpy(np.float64, na_value=np.nan))
-    return pa.array(column if column.dtype.kind in "iuM" else column.astype("string"))
+    is_typed = column.dtype.kind in "iufmM" or hasattr(column.dtype, "pyarrow_dtype")
+    return pa.array(column if is_typed else column.astype("string"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,62 +10,34 @@ from typing import Any
 import numpy as np
 
 from divbench._support.arrays import Indices
-from divbench._support.errors import InputError, unknown_name
+from divbench._support.errors import InputError
 from divbench._support.notes import Routine
 from divbench._support.wording import counted, quoted
 from divbench.data.dependence import Dependence
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.labels import categories_of, spellings_of
-from divbench.data.frames.names import Positions, as_known
-from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet
 from divbench.data.matched import Matched
+from divbench.data.sample import Sample
 
-_SUBJECT_NAME = re.compile(
-    r"(?i)(subject|patient|participant|person|speaker|customer|user)[\W_]*(id|no|nr|number|code)?"
-)
 # Ids repeat if this share of the rows have one that is not theirs alone, and several ids do so.
 _REPEATING_SHARE, _FEWEST_REPEATING = 0.2, 2
 
 
-def subject_column(
-    sheets: Sequence[Sheet], columns: dict[str, Positions], options: ColumnOptions, needed: int
-) -> tuple[str, list[SheetColumn]]:
-    """The name and cells of the subject column, which the first `needed` sheets must have."""
-    (name,) = as_known([str(options.subject).strip()], list(columns))
-    if name not in columns:
-        raise unknown_name("subject column", name, list(columns))
-    found = list(zip(sheets, columns[name], strict=True))
-    for sheet, position in found[:needed]:
-        if position is None:
-            raise InputError(f"{sheet.source} lacks the subject column {quoted(name)}")
-    return name, [SheetColumn(sheet, j, options.na) for sheet, j in found if j is not None]
+def column_of_ids(ids: Any, sample: Sample, role: str) -> SheetColumn:
+    if np.shape(ids) not in ((len(sample),), (len(sample), 1)):
+        raise InputError(
+            f"subject needs one id for each of {role}'s {len(sample):,} rows,"
+            f" not the shape {np.shape(ids)}"
+        )
+    return SheetColumn(Sheet(role, ["subject"], Sheet.of_cells(role, ids).columns), 0)
 
 
-def columns_of_ids(subject: Any, matched: Matched, needed: int) -> list[SheetColumn]:
-    """An array of ids for each sample, or at least for the first `needed`, as columns."""
-    nested = isinstance(subject, tuple | list) and len(subject) > 0 and np.ndim(subject[0]) > 0
-    arrays = list(subject) if nested else [subject]
-    if not needed <= len(arrays) <= len(matched.samples):
-        roles = " and ".join(matched.roles[:needed])
-        raise InputError(f"subject takes a column's name, or one array of ids for each of {roles}")
-    columns = []
-    for ids, sample, role in zip(arrays, matched.samples, matched.roles, strict=False):
-        if np.shape(ids) not in ((len(sample),), (len(sample), 1)):
-            raise InputError(
-                f"subject needs one id for each of {role}'s {len(sample):,} rows,"
-                f" not the shape {np.shape(ids)}"
-            )
-        columns.append(SheetColumn(Sheet(role, ["subject"], Sheet.of_cells(role, ids).columns), 0))
-    return columns
-
-
-def is_named_as_subjects(name: str) -> bool:
-    return bool(_SUBJECT_NAME.fullmatch(name))
-
-
-def repeating_ids(columns: Sequence[SheetColumn], *, has_flags: bool) -> Dependence | None:
+def repeating_ids(in_each: Sequence[SheetColumn | None], *, has_flags: bool) -> Dependence | None:
     """A caveat if a column of ids repeats within a table. Across tables, row numbers do too."""
+    columns = list(filter(None, in_each))
+    if in_each[0] is None or in_each[0].sheet.is_index(in_each[0].index):
+        return None
     sizes = np.concatenate([np.bincount(spellings_of([each])[1] + 1)[1:] for each in columns])
     shared = sizes[sizes > 1]
     if len(shared) < _FEWEST_REPEATING or shared.sum() < _REPEATING_SHARE * sizes.sum():
