@@ -33,6 +33,7 @@ def view(tab, report):
     def opened(width=1100, **choices):
         page.set_viewport_size({"width": width, "height": 800})
         page.goto(f"{report.as_uri()}#{urlencode(choices)}")
+        page.locator("#ranks").wait_for()
         page.evaluate("new Promise(requestAnimationFrame)")
         return page
 
@@ -103,6 +104,7 @@ def test_where_the_truth_is_zero_the_plain_error_ranks(view):
     assert column(page, "rank")[:3] == ["1", "2", "3"]
     assert column(page, "score")[:3] == ["0.02", "4", "83"]
     assert "Here the score is the RMSE in the measure's own units" in page.inner_text("#ranks")
+    assert page.inner_text("#ranks h3").startswith("RMSE on equal-20d")
     assert page.inner_text("#verdict").startswith("kl-00 comes first, with RMSE 0.02")
     assert "not averaged into the score: equal-20d" in view().inner_text("#ranks")
 
@@ -226,6 +228,7 @@ def test_choices_combine_and_are_kept_in_the_address(view):
     page.get_by_label("Dataset", exact=True).first.select_option("toy2")
     page.get_by_label("Size", exact=True).first.select_option("200")
     page.reload()
+    page.locator("#ranks").wait_for()
     assert column(page, "entrant") == ["kl-20", "kl-knn-k3", *FIELD[:3]]
     assert column(page, "ratio to best")[:3] == ["1", "4", "5"]
     assert "kl-20" in figure(page, "Bias").text_content()

@@ -14,7 +14,7 @@ from divbench.catalog.registry import Catalog
 from divbench.report import verdict
 from divbench.report.html import glossary
 from divbench.report.html.figures import figure_data
-from divbench.report.html.shell import render
+from divbench.report.html.shell import packed, render
 from divbench.report.html.views import Views
 from divbench.report.ranking import Contest
 from divbench.report.results import status_words
@@ -62,7 +62,7 @@ def _task(contests: list[Contest], problems: pd.DataFrame, catalog: Catalog) -> 
         "entrants": [[name, glossary.explain_entrant(name, catalog)] for name in sorted(entrants)],
         "datasets": [[name, about] for name, (about, _) in datasets.items()],
         "credits": [[name, credit] for name, (_, credit) in datasets.items()],
-        "measures": measures,
+        "measures": packed(measures),
     }
 
 

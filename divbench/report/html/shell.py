@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import base64
+import gzip
 import html
+import json
 import math
 from collections.abc import Mapping
 from importlib.resources import files
@@ -12,6 +15,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from divbench import __version__
 from divbench.report.text import display, printable
+
+
+_JSON: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 
 
 def render(template: str, data: Any, **values: Any) -> str:
@@ -27,8 +33,14 @@ def render(template: str, data: Any, **values: Any) -> str:
     )
     environment.filters["display"] = display
     environment.globals.update(asset=_asset, version=__version__)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.policies["json.dumps_kwargs"] = _JSON
     return environment.get_template(template).render(data=_plain(data), **values)
+
+
+def packed(data: Any) -> str:
+    """Bulky data as text of a sixth of its size, which `unpacked` in elements.js reads."""
+    text = json.dumps(_plain(data), **_JSON)
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 
 
 def in_notebook(page: str, height: int = 700) -> str:

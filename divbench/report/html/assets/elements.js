@@ -45,6 +45,11 @@ function offer(select, options, wanted) {
   return select.value;
 }
 
+function unpacked(text) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
 // What the reader has chosen lives in the address, so that a view can be linked to.
 function address() {
   return new URLSearchParams(location.hash.slice(1));

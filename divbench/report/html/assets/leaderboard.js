@@ -24,8 +24,7 @@ function showWinners({ task, measure: current, group, size }) {
 function addRanks(parent, { task, words, measure, group, view, matches, most, pinned, entrants }) {
   const nameOf = (row) => row[view.columns.indexOf("entrant")];
   const rows = view.rows.filter((row) => [...matches, ...pinned].includes(nameOf(row)));
-  const used = (_, index) => index < 2 || rows.some((row) => row[index] !== null);
-  const columns = view.columns.filter(used);
+  const { columns } = view;
   const explain = (column) => (column === "score" && view.fallback ? capitalised(view.fallback) : words.columns.get(column));
   const notices = [
     view.fallback && `Here ${view.fallback}`,
@@ -33,7 +32,7 @@ function addRanks(parent, { task, words, measure, group, view, matches, most, pi
     view.contenders.map(([, sentence]) => sentence).join(" "),
   ].filter(Boolean);
   const { buttons, table } = sortableTable({
-    title: `${task.name}, ${measure.name} on ${view.pooled}`, columns, rows: rows.map((row) => row.filter(used)),
+    title: `${task.name}, ${measure.name} on ${view.pooled}`, columns, rows,
     name: "entrant", describe: (name) => words.entrants.get(name), explain,
     remarks: [words.columns.get("score"), "= marks a tie.", view.missingRule, ...notices].filter(Boolean),
     keep: (row, place) => place < most || pinned.includes(nameOf(row)),
@@ -42,7 +41,7 @@ function addRanks(parent, { task, words, measure, group, view, matches, most, pi
   const datasetWords = words.datasets.get(group.name) ?? group.description;
   const { winner, margin } = view;
   parent.append(element("section", { id: "ranks" },
-    heading(`${measure.name} on ${view.pooled}`, ...buttons),
+    heading(`${view.fallback ? capitalised(view.scoreName) : measure.name} on ${view.pooled}`, ...buttons),
     paragraph("caption", `${measure.name}: ${measure.summary} ${measure.reach}`),
     paragraph("caption", datasetWords && `${group.name}: ${datasetWords} ${words.credits.get(group.name) ?? ""}`),
     element("p", { id: "verdict" }, ...(winner
@@ -130,8 +129,8 @@ addEventListener("click", (event) => {
   event.preventDefault();
   location.hash = link.getAttribute("href");
 });
-followAddress(() => {
+Promise.all(DATA.map(async (task) => { task.measures = await unpacked(task.measures); })).then(() => followAddress(() => {
   showChosen();
   // A link that chooses more than a task opens on its leaderboard.
   if ([...address().keys()].some((key) => key !== "task")) document.getElementById("board").scrollIntoView();
-});
+}));

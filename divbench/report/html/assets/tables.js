@@ -81,9 +81,11 @@ function sortableTable({
     const direction = sort === columns[by] ? 1 : -1;
     sorted = (by < 0 ? rows : [...rows].sort((a, b) => compareCells(a[by], b[by], direction))).filter(keep);
     headings.forEach((each, index) => {
+      each.hidden = sorted.length > 0 && sorted.every((row) => row[index] === null);
       each.ariaSort = index !== by ? null : direction > 0 ? "ascending" : "descending";
     });
-    body.replaceChildren(...sorted.map((row) => element("tr", {}, ...row.map(cell))));
+    const cells = (row) => row.map((value, index) => Object.assign(cell(value, index), { hidden: headings[index].hidden }));
+    body.replaceChildren(...sorted.map((row) => element("tr", {}, ...cells(row))));
   }
 
   fill();

@@ -48,8 +48,8 @@ SCORING = Scoring(
     fallback=Scoring(
         lambda cells: _rejections(cells)[["alarms"]],
         lambda means: 1 - np.nanmean(means["alarms"], axis=-1),
-        metric="the share of trials with no false alarm",
-        score_name="share with no false alarm",
+        metric="the specificity, or share of trials with no false alarm",
+        score_name="specificity",
     ),
 )
 
