@@ -4,6 +4,7 @@ Each name is here because the core and the builtins both need it, and keeps work
 releases. Importing it loads nothing heavier than NumPy.
 """
 
+from divbench._support.notes import Caveat
 from divbench._support.parallel import Threads, in_threads
 from divbench.api.distances import squared_distances
 from divbench.api.dp_bounds import error_bounds, estimated_rate, shift_term, stacked_domains
@@ -21,6 +22,7 @@ from divbench.learn.stratified import class_counts, random_folds, random_rows
 __all__ = [
     "PREPARATION_REVISION",
     "TILTING_REVISION",
+    "Caveat",
     "Encoding",
     "Labelled",
     "Pool",

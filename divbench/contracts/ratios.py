@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 from divbench._support.arrays import Array
 from divbench._support.context import Context, about
 from divbench._support.errors import InputError
 from divbench.contracts.records import Record, with_context
 from divbench.data.sample import Sample
-from divbench.learn.classifying import fit_classifier, wants_frames
-from divbench.learn.crossfitting import LogRatio as LogRatio
-from divbench.learn.crossfitting import RatioFit as RatioFit
-from divbench.learn.crossfitting import cross_fit
+from divbench.learn.classifiers import fit_classifier, wants_frames
+from divbench.learn.ratio import LogRatio as LogRatio
+from divbench.learn.ratio import RatioFit as RatioFit
+from divbench.learn.ratio import fit_ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,10 @@ class Ratio(Record):
     """`fit(p, q)` takes two `Sample`s, and returns a function from a `Sample` to log(p / q).
 
     It meets every measure that has a ratio term: the ratio `mine` gives `js-mine`, `kl-mine` and
-    so on. These fit it on folds, calibrate its scores on the rows that each fit left out, and read
-    the measure off them. So any score that rises with the ratio will do. One that `cross_fits`
-    does the fitting and calibrating itself, and its `fit` returns a `RatioFit`.
+    so on. It becomes a stack of one: it is fitted on folds, its scores are calibrated on the rows
+    that each fit left out, and the measure is read off them with an interval. So any score that
+    rises with the ratio will do. One that `cross_fits` does the fitting and calibrating itself,
+    and its `fit` returns a `RatioFit`.
 
     `setup`, `cost`, `scale_free` and `weaknesses` pass to its estimators.
     """
@@ -72,8 +73,17 @@ class Ratio(Record):
         """The cross-fit, made once for all the measures that use it."""
         p, q = Sample.of(p), Sample.of(q)
         context = about(context, p, q)
-        if self.cross_fits:
-            fit = context.shared(self, partial(self._call, p, q, context=context))
-            assert isinstance(fit, RatioFit)
-            return fit
-        return context.shared(self, partial(cross_fit, self._call, p, q, context))
+        return context.shared(self, partial(self._fitted, p, q, context))
+
+    def _fitted(self, p: Sample, q: Sample, context: Context) -> RatioFit:
+        if not self.is_stacked:
+            return cast(RatioFit, self._call(p, q, context=context))
+        given = None
+        if columns := [p.names.index(name) for name in p.given]:
+            given = self(*(replace(each.select(columns), given=()) for each in (p, q)), context)
+        return fit_ratio(p, q, context, given, None if self.cross_fits else self._call)
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether `learn` fits it, and so honours groups, weights and conditions."""
+        return self.fit is fit_ratio or not self.cross_fits

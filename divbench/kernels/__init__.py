@@ -71,5 +71,5 @@ def warm_up_binned() -> None:
     with compiling_in_turn():
         RuleSearch(Binned(codes, sizes, flags), one, one).column_merits()
         grid_evidence(codes, 1, places, one, one)
-        grow_trees(codes, sizes, flags, flags, one, places, 1.0, 0, 1.0, 1.0, *trees)
+        grow_trees(codes, sizes, flags, one, one, True, one, places, 1.0, 0, 1.0, 1.0, *trees)
         sum_trees(codes, *trees)

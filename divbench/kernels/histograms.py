@@ -1,8 +1,8 @@
 """Compiled searches over binned columns: for the best condition, a tree, or a telling grid.
 
-`codes` has a row of bin numbers for each row of a table. `gradient` and `curvature` are the first
-two derivatives of each row's log likelihood with respect to its logit, signed to be y - p and
-p (1 - p).
+`codes` has a row of bin numbers for each row of a table. `gradient` and `hessian` are the first
+two derivatives of each row's log likelihood with respect to its score, signed as y - p and
+p (1 - p) are for two classes.
 """
 
 import math
@@ -15,13 +15,13 @@ from divbench.kernels.compiling import inlined, jit
 
 Codes = NDArray[np.uint8]
 
-# Added to a level's curvature before levels are ranked, so that rare ones stay near the middle.
+# Added to a level's hessian before levels are ranked, so that rare ones stay near the middle.
 _LEVEL_SMOOTHING = 2.0
 # Neighbouring thresholds give nearly the same rows, so a column offers about this many choices.
 _DISTINCT_THRESHOLDS = 8
 # The squared z-score that sorting the levels by chance alone brings, for each level: 2 / pi.
 _CHANCE_GAIN_A_LEVEL = 0.64
-_LEAST_LEAF_CURVATURE = 1.0
+_LEAST_LEAF_HESSIAN = 1.0
 # Knuth's linear congruential generator, which is ample for choosing rows.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
@@ -62,8 +62,8 @@ def best_conditions(
     searched: Indices,
     rows: Indices,
     gradient: Array,
-    curvature: Array,
-    whole_curvature: float,
+    hessian: Array,
+    whole_hessian: float,
     price: float,
     masks: Mask,
 ) -> Array:
@@ -76,28 +76,28 @@ def best_conditions(
     sums, found = np.zeros((len(searched), width, 2)), np.zeros((2, columns))
     found[0].fill(-np.inf)
     order, keys = np.zeros(width, np.intp), np.zeros(width)
-    all_gradient = all_curvature = 0.0
+    all_gradient = all_hessian = 0.0
     for row in rows:
         all_gradient += gradient[row]
-        all_curvature += curvature[row]
-        own_gradient, own_curvature = gradient[row], curvature[row]
+        all_hessian += hessian[row]
+        own_gradient, own_hessian = gradient[row], hessian[row]
         for k in range(len(searched)):
             code = codes[row, np.uint64(searched[k])]  # unsigned, which spares a test of the index
             sums[k, code, 0] += own_gradient
-            sums[k, code, 1] += own_curvature
+            sums[k, code, 1] += own_hessian
     for k, j in enumerate(searched):
         count, found[0, j] = _rank_bins(sums[k], sizes[j], ordered[j], order, keys), 0.0
         choices = math.log(2 * min(max(count - 1, 1), _DISTINCT_THRESHOLDS)) if ordered[j] else 0.0
-        best, best_cut, best_low, low_gradient, low_curvature = -np.inf, 0, True, 0.0, 0.0
+        best, best_cut, best_low, low_gradient, low_hessian = -np.inf, 0, True, 0.0, 0.0
         for cut in range(1, count):
             low_gradient += sums[k, order[cut - 1], 0]
-            low_curvature += sums[k, order[cut - 1], 1]
+            low_hessian += sums[k, order[cut - 1], 1]
             if not ordered[j]:
                 choices += math.log((count - cut + 1) / cut)
             for low in (True, False):
                 inside = low_gradient if low else all_gradient - low_gradient
-                weight = low_curvature if low else all_curvature - low_curvature
-                squared = inside * inside / (weight * (1 - weight / whole_curvature) + 1)
+                weight = low_hessian if low else all_hessian - low_hessian
+                squared = inside * inside / (weight * (1 - weight / whole_hessian) + 1)
                 if squared - price * choices > best + 1e-9:
                     best, best_cut, best_low = squared - price * choices, cut, low
                     found[0, j], found[1, j] = squared, choices
@@ -111,8 +111,10 @@ def grow_trees(
     codes: Codes,
     sizes: Indices,
     ordered: Mask,
-    labels: Mask,
-    logit: Array,
+    y: Array,
+    weights: Array,
+    logistic: bool,
+    scores: Array,
     offered: Indices,
     bag_share: float,
     seed: int,
@@ -122,15 +124,16 @@ def grow_trees(
     masks: Mask,
     leaves: Array,
 ) -> None:
-    """Boost `logit` in place, by one complete tree for each row of `offered` columns.
+    """Boost `scores` in place, by one complete tree for each row of `offered` columns.
 
+    The loss is the weighted log loss of logits if `logistic`, and otherwise half the squared error.
     Node k, from 1, sends the bins in `masks[tree, k]` of `columns[tree, k]` on to node 2 k + 1, and
     the others to 2 k. The three outputs must start as zeros.
     """
-    n, (trees, leaf_count, width), tried = len(labels), masks.shape, offered.shape[1]
+    n, (trees, leaf_count, width), tried = len(y), masks.shape, offered.shape[1]
     sums = np.zeros((leaf_count, tried, width, 2))
     totals, order, keys = np.zeros((2 * leaf_count, 2)), np.zeros(width, np.intp), np.zeros(width)
-    gradient, curvature = np.zeros(n), np.zeros(n)
+    gradient, hessian = np.zeros(n), np.zeros(n)
     nodes, in_bag = np.zeros(n, np.intp), np.zeros(n, np.bool_)
     state = np.uint64(seed)
     for tree in range(trees):
@@ -138,23 +141,24 @@ def grow_trees(
             state = state * _MULTIPLIER + _INCREMENT
             in_bag[row], nodes[row] = (state >> np.uint64(40)) < bag_share * 2**24, 1
             if in_bag[row]:
-                chance = 1 / (1 + math.exp(-logit[row]))
-                gradient[row], curvature[row] = labels[row] - chance, chance * (1 - chance) + 1e-6
+                fitted = 1 / (1 + math.exp(-scores[row])) if logistic else scores[row]
+                gradient[row] = weights[row] * (y[row] - fitted)
+                hessian[row] = weights[row] * (fitted * (1 - fitted) + 1e-6 if logistic else 1.0)
         totals.fill(0)
         for row in range(n):
             totals[1, 0] += in_bag[row] * gradient[row]
-            totals[1, 1] += in_bag[row] * curvature[row]
+            totals[1, 1] += in_bag[row] * hessian[row]
         first = 1
         while first < leaf_count:
             sums[first : 2 * first].fill(0)
             for row in range(n):
                 if in_bag[row]:
                     place = np.uint64(nodes[row])  # unsigned, which spares a test of each index
-                    own_gradient, own_curvature = gradient[row], curvature[row]
+                    own_gradient, own_hessian = gradient[row], hessian[row]
                     for k in range(tried):
                         code = codes[row, np.uint64(offered[tree, k])]
                         sums[place, k, code, 0] += own_gradient
-                        sums[place, k, code, 1] += own_curvature
+                        sums[place, k, code, 1] += own_hessian
             for node in range(first, 2 * first):
                 whole, weight = totals[node, 0], totals[node, 1]
                 best = whole * whole / (weight + ridge)
@@ -169,7 +173,7 @@ def grow_trees(
                         gain = low * low / (low_weight + ridge) - by_chance
                         gain += (whole - low) * (whole - low) / (weight - low_weight + ridge)
                         lightest = min(low_weight, weight - low_weight)
-                        if gain > best + 1e-9 and lightest > _LEAST_LEAF_CURVATURE:
+                        if gain > best + 1e-9 and lightest > _LEAST_LEAF_HESSIAN:
                             best, best_cut = gain, cut
                             totals[2 * node + 1, 0], totals[2 * node + 1, 1] = low, low_weight
                     if best_cut:
@@ -185,12 +189,12 @@ def grow_trees(
             node = leaf_count + leaf
             leaves[tree, leaf] = rate * totals[node, 0] / (totals[node, 1] + ridge)
         for row in range(n):
-            logit[row] += leaves[tree, nodes[row] - leaf_count]
+            scores[row] += leaves[tree, nodes[row] - leaf_count]
 
 
 @jit
 def sum_trees(codes: Codes, columns: Indices, masks: Mask, leaves: Array) -> Array:
-    """What the trees of `grow_trees` add to each row's logit."""
+    """What the trees of `grow_trees` add to each row's score."""
     total, nodes = np.zeros(len(codes)), np.zeros(len(codes), np.intp)
     trees, leaf_count = leaves.shape
     for tree in range(trees):

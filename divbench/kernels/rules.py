@@ -66,14 +66,14 @@ class Rule:
 class RuleSearch:
     """Finds rules by the score test for adding them to a logistic model.
 
-    `gradient` is each row's label less its fitted chance, and `curvature` the variance of that.
+    `gradient` is each row's label less its fitted probability, and `hessian` the variance of that.
     A rule's merit is its squared z-score, less the price of the choices that led to it.
     """
 
-    def __init__(self, table: Binned, gradient: Array, curvature: Array) -> None:
-        self._table, self._curvature = table, curvature + 1e-9
-        self._whole = float(self._curvature.sum())
-        self._gradient = gradient - self._curvature * gradient.sum() / self._whole
+    def __init__(self, table: Binned, gradient: Array, hessian: Array) -> None:
+        self._table, self._hessian = table, hessian + 1e-9
+        self._whole = float(self._hessian.sum())
+        self._gradient = gradient - self._hessian * gradient.sum() / self._whole
         self._searched: dict[Conditions, tuple[Array, Array, Mask]] = {}
         self._rows: dict[Conditions, Indices] = {(): np.arange(len(gradient))}
         self._width = int(table.sizes.max())
@@ -131,7 +131,7 @@ class RuleSearch:
 
     def merit(self, rule: Rule) -> float:
         rows = self._inside(rule.conditions)
-        score, weight = self._gradient.take(rows).sum(), self._curvature.take(rows).sum()
+        score, weight = self._gradient.take(rows).sum(), self._hessian.take(rows).sum()
         squared = score**2 / (weight * (1 - weight / self._whole) + 1)
         return float(squared - PRICE_OF_CHOICE * rule.choices)
 
@@ -161,7 +161,7 @@ class RuleSearch:
                 self._columns,
                 self._inside(conditions),
                 self._gradient,
-                self._curvature,
+                self._hessian,
                 self._whole,
                 PRICE_OF_CHOICE,
                 masks,

@@ -1,4 +1,4 @@
-"""Two samples as one table, dealt into folds for cross-fitting."""
+"""Two samples as one table, divided into folds for cross-fitting."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from divbench.data.arranging import Arrangement, content_order, levels_by_freque
 from divbench.data.contrasts import design_effect, effective_count
 from divbench.data.sample import Sample
 from divbench.data.units import Units
+from divbench.learn.folds import FOLDS, assign_folds, by_first_row
 
-FOLDS = 5
 FEWEST_ROWS = 10
 # Student's 97.5% point is about 1 + this / (degrees of freedom) times the normal one.
 _STUDENT = 1.4
@@ -45,9 +45,17 @@ class Pool:
     design: Units
 
     @classmethod
-    def of(cls, p: Sample, q: Sample, rng: np.random.Generator, folds: int = FOLDS) -> Pool:
+    def of(
+        cls,
+        p: Sample,
+        q: Sample,
+        rng: np.random.Generator,
+        folds: int = FOLDS,
+        strata: Indices | None = None,
+    ) -> Pool:
+        """Each fold has its share of P and of Q, or of the `strata` of their rows in turn."""
         for name, side in (("P", p), ("Q", q)):
-            if len(side) < FEWEST_ROWS:
+            if len(side) < FEWEST_ROWS and strata is None:
                 raise NotApplicable(
                     f"{name} has only {len(side)} rows, and cross-fitting needs {FEWEST_ROWS}"
                 )
@@ -60,13 +68,14 @@ class Pool:
         arrange = Arrangement(by_content.columns, levels_by_frequency(shuffled))
         sample, in_p = arrange(shuffled), origin < len(p)
         design, trainable = Units.of(p, q), np.ones(len(origin), np.bool_)
+        units = np.arange(len(origin)) if design.are_rows else by_first_row(design.codes[origin])
+        strata = design.in_p.astype(np.intp) if strata is None else strata
         if design.timelines:
-            dealt = _dealt(design.codes, design.in_p, folds, in_runs=True)
-            trainable, dealt = _away_from_edges(dealt, design)[origin], dealt[origin]
-        units = np.arange(len(origin)) if design.are_rows else _renumbered(design.codes[origin])
-        if not design.timelines:
-            dealt = _dealt(units, in_p, folds, in_runs=False)
-        return cls(sample, in_p, units, dealt, origin, arrange, trainable, design)
+            in_time = assign_folds(design.in_p.astype(np.intp), design.codes, folds, in_runs=True)
+            trainable, assigned = _away_from_edges(in_time, design)[origin], in_time[origin]
+        else:
+            assigned = assign_folds(by_first_row(strata[origin]), units, folds)
+        return cls(sample, in_p, units, assigned, origin, arrange, trainable, design)
 
     def __len__(self) -> int:
         return len(self.in_p)
@@ -74,6 +83,12 @@ class Pool:
     @property
     def unit_count(self) -> int:
         return int(self.units.max()) + 1
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each row's, with a mean of 1."""
+        given = self.sample.weights
+        return np.ones(len(self)) if given is None else given / given.mean()
 
     @cached_property
     def design_effect(self) -> float:
@@ -97,13 +112,18 @@ class Pool:
             found.append((np.sort(np.concatenate(sides)), np.flatnonzero(self.folds == fold)))
         return found
 
-    def standard_error(self, terms: Array) -> float:
-        """Of the mean of one term a row, with both sample sizes fixed and units counted whole.
+    def standard_error(self, terms: Array, fixed: Indices | None = None) -> float:
+        """Of the weighted mean of one term a row, with units counted whole.
 
-        With few units it is widened, so that 1.96 of it is about Student's 95% interval.
+        The sizes of the `fixed` strata, or else of P and Q, add no noise. With few units it is
+        widened, so that 1.96 of it is about Student's 95% interval.
         """
-        means = np.where(self.in_p, terms[self.in_p].mean(), terms[~self.in_p].mean())
-        error = float(np.linalg.norm(np.bincount(self.units, terms - means)) / len(terms))
+        strata, weights = self.in_p.astype(np.intp) if fixed is None else fixed, self.weights
+        means = np.bincount(strata, weights * terms) / np.maximum(
+            np.bincount(strata, weights), 1e-300
+        )
+        deviations = np.bincount(self.units, weights * (terms - means[strata]))
+        error = float(np.linalg.norm(deviations) / len(terms))
         if self.design.are_rows:
             return error
         units = effective_count(np.bincount(self.units))
@@ -115,29 +135,6 @@ class Pool:
         given = np.empty_like(values)
         given[self.origin] = values
         return given[: self.in_p.sum()], given[self.in_p.sum() :]
-
-
-def _renumbered(codes: Indices) -> Indices:
-    """In order of first appearance, so that the subjects' names do not matter."""
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.argsort(first))[inverse])
-
-
-def _dealt(units: Indices, in_p: Mask, count: int, *, in_runs: bool) -> Indices:
-    """Folds with equally many units that are in P alone, in Q alone and in both.
-
-    `in_runs` keeps consecutive units together, so that a series has few edges between folds.
-    """
-    has_p, has_q = (np.bincount(units, side) > 0 for side in (in_p, ~in_p))
-    folds = np.empty(len(has_p), dtype=np.intp)
-    for stratum in (~has_p, ~has_q):
-        folds[stratum] = np.arange(stratum.sum()) % count
-    # From the other end, or a sample's only two units could share a fold.
-    folds[has_p & has_q] = count - 1 - np.arange((has_p & has_q).sum()) % count
-    if in_runs:
-        for stratum in (~has_p, ~has_q, has_p & has_q):
-            folds[stratum] = np.sort(folds[stratum])
-    return np.asarray(np.unique(folds, return_inverse=True)[1][units])
 
 
 def _away_from_edges(folds: Indices, design: Units) -> Mask:

@@ -5,21 +5,20 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression
 
 from divbench import Column, Sample
+from divbench.learn import Classes, fit_ridge
+from divbench.learn.features.codings import Roundness, point_masses
+from divbench.learn.learners.terms.effects import VARIANCES, evidence
 from divbench.toolkit import Pool
-from divbench_builtin.divergences.auto.members.logistic import INTERCEPT_VARIANCE, fit_logistic
-from divbench_builtin.divergences.auto.members.terms.effects import VARIANCES, evidence
-from divbench_builtin.divergences.auto.views.codings import Roundness, point_masses
 
 
 def test_the_logistic_fit_is_ridge_regression_at_the_variance_that_it_learnt():
     rng = np.random.default_rng(0)
     x, truth = rng.normal(size=(3000, 30)), rng.normal(0, 0.3, 30)
     y = rng.random(3000) < expit(x @ truth)
-    groups, variances = np.minimum(np.arange(31), 1), np.array([INTERCEPT_VARIANCE, 1.0])
-    fit = fit_logistic(np.vstack([np.ones(3000), x.T]), y, 0.0, groups, variances, np.zeros(31), 12)
+    fit = fit_ridge(np.vstack([np.ones(3000), x.T]), Classes(y), 12)
     assert fit.variances[1] == pytest.approx(np.mean(truth**2), rel=0.2)
     ridge = LogisticRegression(C=fit.variances[1], tol=1e-8).fit(x, y)
-    assert fit.weights[1:] == pytest.approx(ridge.coef_[0], abs=1e-4)
+    assert fit.coefficients[1:] == pytest.approx(ridge.coef_[0], abs=1e-4)
 
 
 def test_the_evidence_for_effects_is_a_ratio_of_normal_densities():

@@ -49,7 +49,19 @@ def boosted(table, y, trees, depth, rate):
     grown = np.zeros(shape, np.intp), np.zeros((*shape, 10), bool), np.zeros(shape)
     offered = np.tile(np.arange(4), (trees, 1))
     grow_trees(
-        table.codes, table.sizes, table.ordered, y, logit, offered, 1.0, 0, rate, 2.0, *grown
+        table.codes,
+        table.sizes,
+        table.ordered,
+        1.0 * y,
+        np.ones(ROWS),
+        True,
+        logit,
+        offered,
+        1.0,
+        0,
+        rate,
+        2.0,
+        *grown,
     )
     return logit, grown
 

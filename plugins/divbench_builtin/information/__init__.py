@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from importlib import import_module
 
 import divbench
-from divbench_builtin.divergences.auto import AUTO, load
+import divbench.learn
+from divbench_builtin.divergences.auto import AUTO
 from divbench_builtin.information.beyond_normal import problems
 from divbench_builtin.information.gaussian import gaussian_information
 from divbench_builtin.information.ksg import KSG
@@ -12,7 +13,7 @@ from divbench_builtin.information.task import TASK
 
 
 def _load_auto() -> None:
-    load()
+    divbench.learn.warm_up()
     import_module("divbench_builtin.information.auto.estimator")
 
 

@@ -1,11 +1,4 @@
-"""`bayes-auto`: bounds on the Bayes error from a stack of cross-fitted classifiers.
-
-table       the coordinates and the folds, which serve all classes
-members     the classifiers; with two classes, the stack of `auto` joins them
-weighting   their weights
-fitting     the held-out chances, and how much the models have yet to learn
-readout     turns those into bounds
-"""
+"""`bayes-auto`: bounds on the Bayes error from a stack of cross-fitted classifiers."""
 
 from __future__ import annotations
 
@@ -13,20 +6,18 @@ from collections.abc import Iterator
 from importlib import import_module
 
 import divbench
-from divbench import Context, Sample
+from divbench import Context, Sample, learn
 from divbench.contracts import BayesError, Indices
-from divbench_builtin.divergences import auto
 
 
 def _bracket(X: Sample, y: Indices, context: Context) -> BayesError:
-    from divbench_builtin.bounds.stacked.fitting import Fit
     from divbench_builtin.bounds.stacked.readout import bracket
 
-    return bracket(Fit.of(X, y, context))
+    return bracket(learn.cross_fit(X, learn.Classes(y), context))
 
 
 def _load() -> None:
-    auto.load()
+    learn.warm_up()
     import_module(f"{__name__}.readout")
 
 
@@ -36,7 +27,7 @@ def divbench_estimators() -> Iterator[divbench.Bound]:
         "bayes-auto",
         _bracket,
         description="Both bounds and an estimate, from stacked classifiers",
-        revision=f"2.{auto.REVISION}",
+        revision=f"2.{learn.REVISION}",
         takes_samples=True,
         setup=_load,
     )

@@ -11,16 +11,12 @@ import math
 import numpy as np
 
 from divbench.contracts import Array, BayesError
+from divbench.learn import CrossFit, log_softmax
 from divbench.toolkit import effective_rows, wilson
-from divbench_builtin.bounds.stacked.fitting import Fit
-from divbench_builtin.bounds.stacked.table import Table
-from divbench_builtin.bounds.stacked.weighting import log_chances, losses
 
 # In standard errors. The upper bound needs fewer, as no classifier is quite the best.
 _Z_ABOVE, _Z_BELOW = 1.645, 1.8
 _Z_A_UNIT = 10.0  # on few units, the variance is itself poorly known
-# The log loss still to be gained is a * shortfall + b * sqrt(shortfall * flexible gain).
-_LIKELY_GAIN, _GENEROUS_GAIN = (0.5, 0.5), (1.25, 5.0)
 # A gain in log likelihood that a fit may miss altogether. Near guessing it is worth much error.
 _UNNOTICED_GAIN = 3.0
 # The counted error is noisier than the expected one, but needs no calibration.
@@ -33,24 +29,28 @@ _WIDE = 0.7  # columns for each unit
 _FEW_SUBJECTS = 20
 
 
-def bracket(fit: Fit) -> BayesError:
-    table, y = fit.table, fit.table.y
-    answers = fit.logits.argmax(axis=1), table.counts.argmax()
-    mistakes = min((each != y for each in answers), key=np.mean).astype(np.float64)
-    reached, rows = float(mistakes.mean()), effective_rows(mistakes, table.units)
-    loss = float(losses(fit.logits, y).mean())
+def bracket(fit: CrossFit) -> BayesError:
+    y, counts, units = fit.target.y, np.bincount(fit.target.y), fit.pool.unit_count
+    logits, log_shares = np.log(fit.predictions + 1e-300), np.log(counts / len(y))
+    guessed = (y != counts.argmax()).astype(np.float64)
+    answers = logits.argmax(axis=1), np.full(len(y), counts.argmax())
+    predictions = min(answers, key=lambda each: np.mean(each != y))
+    mistakes = (predictions != y).astype(np.float64)
+    reached, rows = float(mistakes.mean()), effective_rows(mistakes, fit.units)
+    loss, information = -float(fit.log_likelihoods.mean()), fit.information
     # Folds share their training rows, which up to doubles the variance of an unstable fit's error
     # (Bengio and Grandvalet 2004). It is unstable as far as half of the rows would undo its gain.
-    gain = -float(table.log_shares[y].mean()) - loss
-    shaky = fit.shortfall + _UNNOTICED_GAIN / rows
-    z = (_Z_ABOVE + _Z_A_UNIT / table.unit_count) * math.sqrt(1 + shaky / max(gain, shaky))
-    upper = min(wilson(reached, rows, z)[1], wilson(*_guessed(table), _Z_ABOVE)[1])
-    upper = min(upper, 1 - 1 / len(table.counts))
+    gain = -float(log_shares[y].mean()) - loss
+    shaky = information.correction + _UNNOTICED_GAIN / rows
+    z = (_Z_ABOVE + _Z_A_UNIT / units) * math.sqrt(1 + shaky / max(gain, shaky))
+    upper = min(
+        wilson(reached, rows, z)[1],
+        wilson(guessed.mean(), effective_rows(guessed, fit.units), _Z_ABOVE)[1],
+    )
+    upper = min(upper, 1 - 1 / len(counts))
 
-    entropies, errors = _error_by_entropy(fit.logits[:_ROWS_TO_STRETCH], table.log_shares)
-    lessons = fit.shortfall, math.sqrt(fit.shortfall * fit.flexible_gain)
-    generous = max(np.dot(_GENEROUS_GAIN, lessons), _UNNOTICED_GAIN / rows)
-    gains = 0, np.dot(_LIKELY_GAIN, lessons), generous
+    entropies, errors = _error_by_entropy(logits[:_ROWS_TO_STRETCH], log_shares)
+    gains = 0, information.correction, max(information.high - gain, _UNNOTICED_GAIN / rows)
     expected = np.interp(loss - np.array(gains), entropies, errors)
     expected = np.maximum(expected + _WEIGHT_OF_THE_COUNT * (reached - expected[0]), 0)
     now, likely, least = map(float, expected)
@@ -59,7 +59,7 @@ def bracket(fit: Fit) -> BayesError:
     lower = min(max(likely - math.hypot(noise, likely - least), 0.0), reached)
 
     # A small difference in each of many columns can part the classes, and show in no fit.
-    columns, units = len(table.views.columns), table.unit_count
+    columns = len(fit.pool.sample.columns)
     lower /= 1 + (columns / units) ** 4
 
     doubts, noun = [], "rows" if units == len(y) else "subjects"
@@ -76,8 +76,6 @@ def bracket(fit: Fit) -> BayesError:
     if units < min(_FEW_SUBJECTS, len(y)):
         doubts.append(f"{units} subjects are few, so the bounds are far apart")
 
-    predictions = np.full(fit.given_rows, -1)
-    predictions[fit.rows] = min(answers, key=lambda each: np.mean(each != y))
     noise = 1.96 * (wilson(reached, rows, 1)[1] - reached)
     return BayesError(
         lower,
@@ -91,21 +89,15 @@ def bracket(fit: Fit) -> BayesError:
     )
 
 
-def _guessed(table: Table) -> tuple[float, float]:
-    """The error of always answering with the largest class, and the rows that it is worth."""
-    mistakes = (table.y != table.counts.argmax()).astype(np.float64)
-    return float(mistakes.mean()), effective_rows(mistakes, table.units)
-
-
 def _error_by_entropy(logits: Array, prior: Array) -> tuple[Array, Array]:
     """Rising mean entropies of the stretched chances, and the error that they expect at each."""
     # A fit that found nothing has nothing to stretch, so faint noise stands for what it missed.
     logits = logits + np.random.default_rng(0).normal(scale=_FAINT, size=logits.shape)
     curve = [(0.0, 0.0)]
     for stretch in (*_STRETCHES[::-1], 0):
-        logs = log_chances(prior + stretch * (logits - prior))
+        logs = log_softmax(prior + stretch * (logits - prior))
         for _ in range(_RESHARING_STEPS):  # so that the classes keep their shares
-            logs = log_chances(logs + prior - np.log(np.exp(logs).mean(axis=0) + 1e-300))
+            logs = log_softmax(logs + prior - np.log(np.exp(logs).mean(axis=0) + 1e-300))
         chances = np.exp(logs)
         curve.append((-np.sum(chances * logs) / len(logs), 1 - chances.max(axis=1).mean()))
     entropies, errors = np.maximum.accumulate(curve).T

@@ -11,7 +11,7 @@ import numpy as np
 
 from divbench import Context, Sample
 from divbench.contracts import Indices
-from divbench_builtin.divergences.auto import reading
+from divbench_builtin.divergences.auto import AUTO
 from divbench_builtin.information.auto.readout import TOO_INTRICATE, Finding, Z, standard_error
 
 _MOST_QUESTIONS, _FEWEST_ROWS = 4, 10
@@ -33,8 +33,9 @@ def chained(other: Sample, label: Indices, units: Indices, context: Context) -> 
         share, yes, left = left.mean(), label == value, left & (label != value)
         if min(yes.sum(), left.sum()) < _FEWEST_ROWS:
             break
-        found = reading(other.take(yes), other.take(left), context)
-        each = found.information
+        found = AUTO(other.take(yes), other.take(left), context)
+        assert found.stack is not None
+        each = found.stack.information
         parts.append(share * np.array([each.value, each.value - each.low, each.high - each.value]))
         p_values.append(found.p_value)
         unasked -= share * each.most

@@ -1,0 +1,182 @@
+"""Predict a target from a table, and score every row by models that never saw its group."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from divbench._support.arrays import Array, Indices
+from divbench._support.context import Context
+from divbench._support.parallel import in_threads
+from divbench.data.sample import Sample
+from divbench.learn.features import Encoder, Features
+from divbench.learn.growth import Growth, Progress
+from divbench.learn.information import InformationGain, information_gain
+from divbench.learn.learners import FEWEST_ROWS_OF_A_CLASS, Learner
+from divbench.learn.pooling import Pool
+from divbench.learn.stack import Blend, Stack
+from divbench.learn.targets import Target
+from divbench.learn.training import training_rows
+
+# The number of folds, from so many rows in the smaller half. With many, a fit needs fewer.
+_FOLDS = ((10_000, 2), (4000, 3), (0, 5))
+_ROWS_AT_ONCE = 8192
+_LIBRARIES = ThreadpoolController()
+
+
+def serial_algebra() -> contextlib.AbstractContextManager[object]:
+    """Whole models share the cores better than BLAS does, and its sums depend on its threads."""
+    limit: contextlib.AbstractContextManager[object] = _LIBRARIES.limit(limits=1, user_api="blas")
+    return limit
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The mean score of the folds' stacks and of their start, at any rows with these columns."""
+
+    names: tuple[str, ...]
+    encoder: Encoder | None
+    blends: list[Blend]
+    start: Scorer | None
+
+    def __call__(self, rows: Sample | Array) -> Array:
+        rows = own = Sample.of(rows)
+        if rows.names != self.names and set(self.names) <= set(rows.names):
+            own = rows.select([rows.names.index(name) for name in self.names])
+        with serial_algebra():
+            scores = self.of_folds(self.blends, own, np.arange(len(rows)))
+        return scores if self.start is None else scores + self.start(rows)
+
+    def of_folds(self, blends: list[Blend], sample: Sample, rows: Indices) -> Array:
+        if (encoder := self.encoder) is None:
+            return np.zeros((len(rows), *blends[0].target.shape))
+
+        def score(chunk: Indices) -> Array:
+            features = encoder(sample.take(chunk))
+            return np.asarray(np.mean([blend(features) for blend in blends], axis=0))
+
+        chunks = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+        return np.concatenate(list(in_threads(score, chunks, len(rows) * len(self.names))))
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """A fitted stack. Every array follows the rows as they were given.
+
+    target : with its weights, and the start's scores.
+    added : each row's held-out score, beyond the start's.
+    order : the position of each of the `pool`'s rows.
+    training : the rows that the learners were fitted to, if there was anything to fit.
+    """
+
+    target: Target
+    added: Array
+    scorer: Scorer
+    progress: Progress
+    pool: Pool
+    order: Indices
+    training: tuple[Features, Target] | None = None
+
+    @cached_property
+    def scores(self) -> Array:
+        """Held out. For two classes, log(p(x | 1) / p(x | 0))."""
+        return self.added if self.target.start is None else self.added + self.target.start
+
+    @cached_property
+    def log_likelihoods(self) -> Array:
+        """Held out, one for each row."""
+        return -self.target.losses(self.added)
+
+    @property
+    def predictions(self) -> Array:
+        """Held out: probabilities of shape (rows, classes), or means."""
+        return self.target.predictions(self.scores)
+
+    def predict(self, rows: Sample) -> Array:
+        """As `predictions`, for new rows."""
+        return self.target.predictions(self.scorer(rows))
+
+    @property
+    def folds(self) -> Indices:
+        return self.pool.folds[np.argsort(self.order)]
+
+    @property
+    def units(self) -> Indices:
+        """Each row's subject, block or set of copies, or else itself; numbered from 0."""
+        return self.pool.units[np.argsort(self.order)]
+
+    @cached_property
+    def information(self) -> InformationGain:
+        """What the features tell of the target, beyond the start."""
+        return information_gain(
+            self.target.take(self.order), self.added[self.order], self.pool, self.progress
+        )
+
+    def standard_error(self, terms: Array) -> float:
+        """Of the weighted mean of one term a row, with groups counted whole."""
+        return self.pool.standard_error(terms[self.order], self.target.fixed_strata[self.order])
+
+
+def cross_fit(
+    features: Sample,
+    target: Target,
+    context: Context,
+    *,
+    start: CrossFit | None = None,
+    learners: Sequence[Learner] | None = None,
+) -> CrossFit:
+    """Stack cross-fitted learners (Wolpert 1992; van der Laan, Polley and Hubbard 2007).
+
+    Folds go by the sample's groups and order in time, and the likelihood by its weights. The
+    learners add to the scores of `start`, a fit of the same target to other columns.
+
+    >>> from divbench.learn import Classes
+    >>> x = np.random.default_rng(0).normal(size=(300, 2))
+    >>> fit = cross_fit(Sample.of(x), Classes(x[:, 0] > 0), Context(0))
+    >>> fit.predict(Sample.of([[2.0, 0.0]])).argmax(axis=1)
+    array([1])
+    """
+    if features.weights is not None:
+        target = target.weighted(features.weights / features.weights.mean())
+    if start is not None:
+        target = replace(target, start=start.scores)
+    halves = [np.flatnonzero(target.halves), np.flatnonzero(~target.halves)]
+    by_half, fewest = np.concatenate(halves), min(map(len, halves))
+    folds = next(count for least, count in _FOLDS if fewest >= least)
+    p, q = map(features.take, halves)
+    pool = Pool.of(p, q, context.generator("folds"), folds, target.strata[by_half])
+    order = by_half[pool.origin]
+    scorer = Scorer(
+        features.names, None, [Blend([], target.take(order[:1]))], start and start.scorer
+    )
+    if not features.columns or fewest < FEWEST_ROWS_OF_A_CLASS:
+        return CrossFit(target, target.zeros(), scorer, Progress(rows=len(pool)), pool, order)
+    if pool.design.are_too_few:  # to fill the folds, so the fit can only describe these rows
+        alone = replace(features, subjects=None, copies=None, serial=False)
+        fit = cross_fit(alone, target, context, start=start, learners=learners)
+        return replace(fit, pool=replace(fit.pool, design=pool.design))
+
+    with serial_algebra():
+        chosen, evidence = training_rows(pool, target.take(order))
+        rows, fitted = order[chosen], replace(target.take(order[chosen]), weights=evidence)
+        encoder = Encoder(sample := features.take(rows), fitted.halves, pool.arrange)
+        assigned = pool.folds[chosen]
+        in_use = np.unique(assigned)
+        splits = [(np.flatnonzero(assigned != k), np.flatnonzero(assigned == k)) for k in in_use]
+        stack = Stack(encoder(sample), fitted, splits)
+        growth = Growth(stack, learners, context)
+        blends = [stack.blend(fold, weights) for fold, weights in enumerate(growth.weights)]
+        scorer = replace(scorer, encoder=encoder, blends=blends)
+
+        added, is_scored = target.zeros(), np.zeros(len(pool), np.bool_)
+        added[rows], is_scored[chosen] = growth.scores, True
+        for fold, blend in zip(in_use, blends, strict=True):
+            if len(others := order[~is_scored & (pool.folds == fold)]):
+                added[others] = scorer.of_folds([blend], features, others)
+        progress = growth.progress(fitted.with_shares_of(target), pool.units[chosen])
+    return CrossFit(target, added, scorer, progress, pool, order, (stack.features, fitted))

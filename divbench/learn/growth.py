@@ -1,0 +1,162 @@
+"""Grow a stack, and measure how far it is from having learnt all that the features tell."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from divbench._support.arrays import Array, Indices
+from divbench._support.context import Context
+from divbench._support.errors import NotApplicable
+from divbench._support.parallel import Threads
+from divbench.learn.agreement import Agreement
+from divbench.learn.features import Features
+from divbench.learn.folds import assign_folds, by_first_row
+from divbench.learn.learners import Learner, Model, default_learners
+from divbench.learn.refiners import Step, refinements, steepening
+from divbench.learn.solvers import combined, fit_ridge
+from divbench.learn.stack import Stack, outputs_of
+from divbench.learn.targets import Target
+
+_CALIBRATION_STEPS = 8
+# With less held-out log likelihood than this, there is no learning curve to measure.
+_LEAST_GAIN_FOR_A_CURVE = 3.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the log loss, a mean over rows, says of how much a stack has yet to learn.
+
+    optimism : how much lower it is on the rows that the models and their weights saw.
+    slope : how much higher it is when the models learn from half of those rows.
+    slope_error : the standard error of that.
+    rows : what the rows that the stack was fitted to are worth.
+    """
+
+    optimism: float = 0.0
+    slope: float = 0.0
+    slope_error: float = 0.0
+    rows: float = 1.0
+    agreement: Agreement = Agreement()  # noqa: RUF009  # it is frozen
+    debug: object = None
+
+
+@dataclass(frozen=True)
+class _Rescaled:
+    model: Model
+    target: Target
+    intercept: float
+    slope: float
+
+    def __call__(self, rows: Features) -> Array:
+        return self.intercept + self.slope * outputs_of(self.model, rows, self.target)
+
+
+class Growth:
+    """A grown `stack`, with `weights` for each fold that did not see that fold's rows."""
+
+    def __init__(self, stack: Stack, learners: Sequence[Learner] | None, context: Context) -> None:
+        self.stack, self._context = stack, context
+        self._learners = default_learners(stack.target) if learners is None else learners
+        self._steps: list[Step] = []
+        _enter(stack, self._learners, context)
+        for name, add in (refinements if learners is None else steepening)(stack, context):
+            add(stack, name)
+            self._steps.append((name, add))
+        stack.prune()
+        self.weights = stack.weights_by_fold()
+        self._by_fold = _by_fold(stack, self.weights)
+        self.scores = stack.held_out(self._by_fold[None])[0]
+
+    def progress(self, scoring: Target, units: Indices) -> Progress:
+        """`scoring` is the stack's target, with each stratum weighted as it is among all rows."""
+        stack, rows = self.stack, float(self.stack.target.weights.sum())
+        seen = [
+            scoring.take(training).mean_loss(scores[training])
+            for scores, (training, _) in zip(self._by_fold, stack.splits, strict=True)
+        ]
+        loss = scoring.mean_loss(self.scores)
+        optimism = max(loss - float(np.mean(seen)), 0) + loss - scoring.mean_loss(stack.scores())
+        agreement = Agreement.of(stack.features, *stack.target.derivatives(self.scores), units)
+        slope = error = 0.0
+        if stack.gain() > _LEAST_GAIN_FOR_A_CURVE and (on_half := self._on_half(units)) is not None:
+            changes = scoring.losses(on_half) - scoring.losses(self.scores)
+            slope = float(np.average(changes, weights=scoring.weights))
+            by_unit = np.bincount(units, scoring.weights * (changes - slope))
+            error = float(np.linalg.norm(by_unit) / scoring.weights.sum())
+        debug = {name: stack.weight_of(name) for name in stack.names}
+        return Progress(max(optimism, 0.0), slope, error, rows, agreement, debug)
+
+    def _on_half(self, units: Indices) -> Array | None:
+        """The held-out scores of the models in use, when they train on half of their rows."""
+        whole, strata = self.stack, self.stack.target.strata
+        halves = assign_folds(by_first_row(strata), by_first_row(units), 2)
+        splits = [
+            (rows[halves[rows] == k % 2], rest) for k, (rows, rest) in enumerate(whole.splits)
+        ]
+        if min(np.bincount(whole.target.halves[rows], minlength=2).min() for rows, _ in splits) < 3:
+            return None
+        stack, context = (
+            Stack(whole.features, whole.target, splits, False),
+            self._context.child("half"),
+        )
+        is_built_on = whole.weight_of("steepened") > 0  # even by models that kept no weight
+        used = [
+            e for e in self._learners if whole.weight_of(e.name) or (is_built_on and not e.raced)
+        ]
+        try:
+            _enter(stack, used, context)
+        except NotApplicable:
+            return None
+        for name, add in self._steps:
+            if whole.weight_of(name):
+                add(stack, name)
+        return np.asarray(stack.held_out(_by_fold(stack, stack.weights_by_fold())[None])[0])
+
+
+def _by_fold(stack: Stack, weights: Array) -> Array:
+    """Each fold's scores at all rows."""
+    return np.array([combined(own, stack.outputs[:, fold]) for fold, own in enumerate(weights)])
+
+
+def _enter(stack: Stack, learners: Sequence[Learner], context: Context) -> None:
+    def fit(learner: Learner, fold: int) -> Model:
+        return learner.fit(*stack.training(fold), context.child(learner.name, fold))
+
+    folds = range(len(stack.splits))
+    # A raced learner's later folds may never be needed, so they are started last.
+    needed = [(each, fold) for each in learners for fold in folds if not (fold and each.raced)]
+    later = [(each, fold) for each in learners if each.raced for fold in folds[1:]]
+    # An outside learner may be unsafe on threads, or use them itself.
+    with Threads(stack.features.cells * all(each.calibrated for each in learners)) as threads:
+        jobs = {turn: threads.start(partial(fit, *turn)) for turn in needed + later}
+
+        def fitted(learner: Learner, fold: int) -> Model:
+            return jobs[learner, fold].result()
+
+        for learner in learners:
+            if not learner.calibrated:
+                _add_calibrated(stack, learner.name, [fitted(learner, fold) for fold in folds])
+                continue
+            with contextlib.suppress(NotApplicable):
+                stack.enter(learner.name, partial(fitted, learner), learner.raced)
+            for fold in folds:
+                jobs[learner, fold].cancel()
+
+
+def _add_calibrated(stack: Stack, name: str, models: list[Model]) -> None:
+    """Platt's (1999) scaling, for scores that only rise with the log odds."""
+    target = stack.target
+    outputs = np.stack([outputs_of(model, stack.features, target) for model in models], axis=1)
+    scores = stack.held_out(outputs)[0]
+    centre, spread = scores.mean(), scores.std() or 1.0
+    design = np.array([np.ones(len(scores)), (scores - centre) / spread])
+    intercept, slope = fit_ridge(design, target, _CALIBRATION_STEPS).coefficients
+    slope = max(slope, 0) / spread
+    intercept = intercept - slope * centre if slope else 0.0
+    rescaled = [_Rescaled(model, target.take(np.arange(1)), intercept, slope) for model in models]
+    stack.add(name, rescaled, target.damped(intercept + slope * outputs))

@@ -1,0 +1,156 @@
+"""The functions of a row that terms are products of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from divbench._support.arrays import Array, Indices
+from divbench.kernels import Rule
+from divbench.learn.features import Features
+from divbench.learn.features.warps import FARTHEST, NormalScores, robust_scale
+
+_PROCESS_LENGTH, _PROCESS_REACH = 1.5, 4.5  # in normal scores
+_LINEAR_WIDTHS = 4  # beyond which a value grows only as its logarithm
+
+
+# The constants in these give each about mean 0 and variance 1, for a standard normal column.
+
+
+def _line(z: Array, x: Array) -> Array:
+    return z
+
+
+def _parabola(z: Array, x: Array) -> Array:
+    return (z * z - 1) / 1.4
+
+
+def _size(z: Array, x: Array) -> Array:
+    return np.asarray(_LINEAR_WIDTHS * np.arcsinh(x / _LINEAR_WIDTHS))
+
+
+def _sigmoid(z: Array, x: Array) -> Array:
+    return np.asarray(1.3 * np.tanh(1.5 * z))
+
+
+def _bell(z: Array, x: Array) -> Array:
+    return np.asarray(3 * (np.exp(-z * z) - 0.58))
+
+
+def _squared_size(z: Array, x: Array) -> Array:
+    return (_size(z, x) ** 2 - 1) / 1.4
+
+
+def _capped_size(z: Array, x: Array) -> Array:
+    return np.asarray(1.5 * np.tanh(x))
+
+
+def _wave(z: Array, x: Array) -> Array:
+    return np.asarray(np.sin(1.5 * z))
+
+
+def _harmonic(number: int, z: Array, x: Array) -> Array:
+    """One term of Solin and Sarkka's (2020) expansion of a Gaussian process, here Matern's 5/2."""
+    frequency = number * np.pi / (2 * _PROCESS_REACH)
+    amplitude = (1 + (frequency * _PROCESS_LENGTH) ** 2 / 5) ** -1.5
+    angle = (frequency * (z + _PROCESS_REACH)).astype(np.float32)  # ten times as fast
+    return np.asarray(amplitude * np.sin(angle), np.float64)
+
+
+# Curves of a column's normal score z and scaled value x.
+SHAPES: tuple[Callable[[Array, Array], Array], ...] = (
+    *(_line, _parabola, _size, _sigmoid, _bell, _squared_size, _capped_size, _wave),
+    *(partial(_harmonic, number) for number in range(1, 9)),
+)
+LINE = 0
+# These are multiplied together.
+PLAIN_SHAPES = range(8)
+# With one prior variance, these make any smooth curve.
+HARMONICS = range(8, len(SHAPES))
+# These may be given to every column at once.
+SHARED_SHAPES = (0, 1, 2, 3)
+# A column that matters may turn out to act through these.
+RELATED_SHAPES = (0, 1, 3, 4)
+# These may serve as a category's slope.
+RISING_SHAPES = (0, 2, 3, 6)
+
+
+@dataclass(frozen=True, eq=False)
+class Quotient:
+    """One positive column over another, as a further column."""
+
+    over: int
+    under: int
+    scores: NormalScores
+    middle: float
+    width: float
+
+    @classmethod
+    def of(cls, features: Features, over: int, under: int) -> Quotient:
+        logs = features["logs"][:, over] - features["logs"][:, under]
+        logs = logs.round(9)  # equal quotients must tie, whatever their terms
+        return cls(over, under, NormalScores.of(logs), *map(float, robust_scale(logs)))
+
+    def __call__(self, features: Features) -> tuple[Array, Array]:
+        logs = (features["logs"][:, self.over] - features["logs"][:, self.under]).round(9)
+        return self.scores(logs), np.clip((logs - self.middle) / self.width, -FARTHEST, FARTHEST)
+
+
+class Curve(NamedTuple):
+    """One of `SHAPES`, of a column with a size or of a quotient."""
+
+    shape: int
+    column: int | Quotient
+
+
+Factor: TypeAlias = Curve | Rule
+Term: TypeAlias = tuple[Factor, ...]
+
+
+class Factors:
+    """The values of factors and terms at some rows. Each factor is computed once."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+        self._columns: dict[int | Quotient, tuple[Array, Array]] = {}
+        self._values: dict[Factor, Array] = {}
+        self._cells: dict[tuple[int, ...], Indices] = {}
+
+    def __getitem__(self, factor: Factor) -> Array:
+        if factor not in self._values:
+            if isinstance(factor, Rule):
+                self._values[factor] = factor.holds(self.features["bins"]).astype(np.float64)
+            else:
+                self._values[factor] = SHAPES[factor.shape](*self._column(factor.column))
+        return self._values[factor]
+
+    def _column(self, column: int | Quotient) -> tuple[Array, Array]:
+        if column not in self._columns:
+            self._columns[column] = (
+                column(self.features)
+                if isinstance(column, Quotient)
+                else (self.features["normal"][:, column].copy(), self.features["scaled"][:, column])
+            )
+        return self._columns[column]
+
+    def sizes(self, groupings: tuple[int, ...]) -> list[int]:
+        return [self.features.encoder.groupings[k].coding.size for k in groupings]
+
+    def cells(self, groupings: tuple[int, ...]) -> Indices:
+        """Each row's cell in the table that these groupings span."""
+        if groupings not in self._cells:
+            codes = tuple(self.features["groups"][:, k] for k in groupings)
+            self._cells[groupings] = np.asarray(np.ravel_multi_index(codes, self.sizes(groupings)))
+        return self._cells[groupings]
+
+    def of_terms(self, terms: list[Term]) -> Array:
+        """A row for each term. The empty term is the constant."""
+        values = np.ones((len(terms), len(self.features)))
+        for row, term in zip(values, terms, strict=True):
+            for factor in term:
+                row *= self[factor]
+        return values

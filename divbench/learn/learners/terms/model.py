@@ -1,0 +1,207 @@
+"""A generalised linear model of terms and random effects, which grows and is refitted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from divbench._support.arrays import Array
+from divbench.kernels import Rule, RuleSearch
+from divbench.learn.features import Features
+from divbench.learn.learners.terms.effects import Effects
+from divbench.learn.learners.terms.factors import Factors, Term
+from divbench.learn.solvers import (
+    INTERCEPT_VARIANCE,
+    VARIANCE_RANGE,
+    Posterior,
+    fit_linear,
+    inverse,
+    weighted_gram,
+)
+from divbench.learn.targets import Target
+
+_MOST_SWEEPS = 8
+_TOLERANCE = 0.5  # of the summed log loss
+# A term of its own leaves once its squared z-score falls below this.
+_LEAST_SQUARED_Z = 5.0
+# A rule shows in each of its columns alone, so those that show least need not be searched again.
+_MOST_SEARCHED_COLUMNS = 120
+
+
+@dataclass(frozen=True)
+class FittedTerms:
+    terms: list[Term]
+    coefficients: Array
+    effects: list[Effects]
+
+    def __call__(self, rows: Features) -> Array:
+        factors = Factors(rows)
+        scores = self.coefficients @ factors.of_terms(self.terms)
+        return np.asarray(sum((each(factors) for each in self.effects), scores))
+
+
+@dataclass
+class _Family:
+    """Random effects that share a prior variance."""
+
+    members: list[Effects]
+    variance: float
+
+
+class Model:
+    """The terms are fitted together by Newton's method, in turn with each set of effects."""
+
+    def __init__(self, features: Features, target: Target) -> None:
+        self.factors, self.target = Factors(features), target
+        self.terms: list[Term] = [()]
+        self._families: list[_Family] = []
+        self._settled: set[Rule] = set()  # searched again, and not moved
+        self._groups, self._design = np.zeros(1, np.intp), np.ones((1, len(target)))
+        self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]), np.eye(1))
+        self._effects_sum = target.zeros()
+        self._adjustment: tuple[NDArray[np.float32], Array, Array] | None = None
+        self._update()
+        self._binned = features.binned
+        if len(features.binned.sizes) > _MOST_SEARCHED_COLUMNS:
+            searched = np.sort(self.rule_search().best_columns(_MOST_SEARCHED_COLUMNS))
+            self._binned = replace(features.binned, searched=searched)
+
+    @property
+    def effects(self) -> list[Effects]:
+        return [each for family in self._families for each in family.members]
+
+    def fitted(self) -> FittedTerms:
+        return FittedTerms(self.terms, self._fit.coefficients, self.effects)
+
+    def rule_search(self) -> RuleSearch:
+        """For rules that match the residuals."""
+        return RuleSearch(self._binned, self.gradient, self.hessian)
+
+    def squared_z(self) -> Array:
+        return np.asarray(self._fit.coefficients**2 / self._fit.covariance.diagonal())
+
+    def add_terms(self, terms: list[Term], variances: Array) -> None:
+        """As one group if there is one variance, or else as a group each."""
+        fit = self._fit
+        groups = len(fit.variances) + np.arange(len(terms)) % len(variances)
+        self.terms, self._groups = self.terms + terms, np.append(self._groups, groups)
+        self._design = np.vstack([self._design, self.factors.of_terms(terms)])
+        coefficients = np.append(fit.coefficients, np.zeros(len(terms)))
+        self._fit = replace(
+            fit, coefficients=coefficients, variances=np.append(fit.variances, variances)
+        )
+        self._step_terms()
+
+    def add_effects(self, effects: list[Effects], variance: float) -> None:
+        self._families.append(_Family(effects, variance))
+        self._step(self._families[-1])
+
+    def gain(self) -> float:
+        """The log likelihood beyond that of no terms."""
+        return self.target.loss(self.target.zeros()) - self.target.loss(self._scores)
+
+    def refit(self, every_rule: bool = False) -> None:
+        if every_rule:
+            self._settled.clear()
+        self._converge()
+        if self._move_rules() | self._drop_weak_terms():
+            self._converge()
+
+    def score_tests(self, values: Array) -> tuple[Array, Array]:
+        """The scores of new terms and their covariance, with the fitted terms free to adjust.
+
+        `values` has a row for each term, and may have a first axis over separate sets of them.
+        """
+        root = np.sqrt(self.hessian + 1e-12, dtype=np.float32)
+        if self._adjustment is None:
+            precision = 1 / self._fit.variances[self._groups]
+            single = self._design.astype(np.float32)
+            covariance = inverse(weighted_gram(single, self.hessian) + np.diag(precision))[0]
+            unfinished = self._design @ self.gradient - precision * self._fit.coefficients
+            self._adjustment = single * root, covariance, unfinished
+        fitted, covariance, unfinished = self._adjustment
+        new = np.multiply(values, root, dtype=np.float32)
+        cross = (new.reshape(-1, len(root)) @ fitted.T).reshape(*values.shape[:-1], -1)
+        gram = (new @ new.mT).astype(np.float64)
+        explained = cross @ covariance
+        # The floor keeps a term that the model already spans from passing on rounding errors.
+        floor = (1e-3 * gram + 0.01) * np.eye(gram.shape[-1])
+        return values @ self.gradient - explained @ unfinished, gram - explained @ cross.mT + floor
+
+    def _update(self) -> None:
+        self._scores = self._fit.coefficients @ self._design + self._effects_sum
+        self.gradient, self.hessian = self.target.derivatives(self._scores)
+        self._adjustment = None
+
+    def _converge(self) -> None:
+        before = self.target.loss(self._scores)
+        for _ in range(_MOST_SWEEPS):
+            self._step_terms()
+            for family in self._families:
+                self._step(family)
+            loss = self.target.loss(self._scores)
+            if abs(before - loss) < _TOLERANCE:
+                return
+            before = loss
+
+    def _step_terms(self) -> None:
+        self._fit = fit_linear(
+            self._design, self.target, self._fit, self._groups, 1, self._effects_sum
+        )
+        self._update()
+
+    def _step(self, family: _Family) -> None:
+        squares = freedom = 0.0
+        for effects in family.members:
+            self._effects_sum -= effects(self.factors)
+            sums = effects.sums(self.factors, self.gradient, self.hessian)
+            own_squares, own_freedom = effects.step(*sums, family.variance)
+            squares, freedom = squares + own_squares, freedom + own_freedom
+            self._effects_sum += effects(self.factors)
+            self._update()
+        family.variance = float(np.clip(squares / max(freedom, 1e-9), *VARIANCE_RANGE))
+
+    def _move_rules(self) -> bool:
+        """Search again for each rule's conditions, given everything else in the model."""
+        moved = False
+        for k, term in enumerate(self.terms):
+            if len(term) == 1 and isinstance(rule := term[0], Rule) and rule not in self._settled:
+                weight = self._fit.coefficients[k]
+                without = self._scores - weight * self._design[k]
+                search = RuleSearch(self._binned, *self.target.derivatives(without))
+                found = search.grown(rule) if len(rule.conditions) > 1 else search.revised(rule)
+                if found == rule:
+                    self._settled.add(rule)
+                    continue
+                inside = self.factors[found]
+                gain = self.target.loss(self._scores) - self.target.loss(without + weight * inside)
+                if gain > found.choices - rule.choices + 1e-6:
+                    self.terms[k], self._design[k], moved = (found,), inside, True
+                    self._update()
+        return moved
+
+    def _drop_weak_terms(self) -> bool:
+        """Backward elimination, by the quadratic approximation."""
+        coefficients, covariance = self._fit.coefficients, self._fit.covariance
+        alone = (np.bincount(self._groups)[self._groups] == 1) & (self._groups > 0)
+        kept = np.ones(len(coefficients), np.bool_)
+        while (judged := np.flatnonzero(alone & kept)).size:
+            squared = coefficients[judged] ** 2 / covariance.diagonal()[judged]
+            if squared.min() > _LEAST_SQUARED_Z:
+                break
+            k = judged[np.argmin(squared)]
+            kept[k], pull = False, covariance[k] / covariance[k, k]
+            coefficients, covariance = (
+                coefficients - pull * coefficients[k],
+                covariance - np.outer(pull, covariance[k]),
+            )
+        if kept.all():
+            return False
+        self.terms = [term for term, stays in zip(self.terms, kept, strict=True) if stays]
+        self._groups, self._design = self._groups[kept], self._design[kept]
+        self._fit = replace(
+            self._fit, coefficients=coefficients[kept], covariance=covariance[kept][:, kept]
+        )
+        return True

@@ -1,1 +1,0 @@
-"""Set the constants of auto's intervals: python -m scripts.calibration [CACHE.pickle]."""
