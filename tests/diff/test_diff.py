@@ -24,13 +24,13 @@ def table(seed, rows=150, shift=0.0):
 
 
 def test_one_fit_gives_the_estimate_and_a_score_for_every_input_row(monkeypatch):
-    from divbench_builtin.divergences.auto.readout import Reading
+    from divbench.learn import crossfit
 
     p, q = table(0), table(1, shift=1.5)
     p = pd.concat([p, p[:20]], ignore_index=True)
     q.loc[3, "y"] = np.nan
-    fits, fit = [], Reading.of
-    monkeypatch.setattr(Reading, "of", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], crossfit.cross_fit
+    monkeypatch.setattr(crossfit, "cross_fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
     found = divbench.diff(p, q, missing="drop")
     assert len(fits) == 1
     assert found.estimate == divbench.estimate(p, q, missing="drop")

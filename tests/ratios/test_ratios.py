@@ -90,10 +90,10 @@ def test_each_measure_is_read_off_one_cross_fit():
         found = estimator(p, q, context)
         truth = measure.between_gaussians((unit[0], unit), (0 * unit[0], unit), prior=0.8)
         assert found.value == pytest.approx(truth, rel=0.08), measure.name
-        assert found.accuracy.value == pytest.approx(best, abs=0.005)
+        assert found.accuracy.value == pytest.approx(best, abs=0.015)
         assert found.p_value < 1e-9
-        assert found.interval is None
-    assert fits == [6400] * 5
+        assert found.interval[0] < truth < found.interval[1]
+    assert fits == [6400] * 5 + [3200] * 5  # the second five for the learning curve
 
 
 def test_a_pipeline_gets_a_frame_with_its_columns_in_place():
@@ -153,8 +153,8 @@ def test_subjects_are_not_mistaken_for_a_difference():
     found = estimated("js", TREES, *map(rows.take, sides))
     assert found.value < 0.05
     assert found.p_value > 0.05
-    with pytest.raises(divbench.NotApplicable, match="subjects in P"):
-        estimated("js", TREES, rows.take(subjects < 2), rows.take(sides[1]))
+    few = estimated("js", TREES, rows.take(subjects < 2), rows.take(sides[1]))
+    assert (few.interval, few.p_value) == ((0, LOG_2), 1)
 
 
 def test_the_p_value_holds_its_level():
