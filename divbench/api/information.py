@@ -12,10 +12,12 @@ import numpy as np
 from divbench._support.context import Context
 from divbench._support.errors import InputError
 from divbench._support.stdout import prints_to_stderr
+from divbench._support.wording import listed
 from divbench.api.estimate import Missing, Result
-from divbench.api.variables import entropy, read_variables
+from divbench.api.variables import read_variables
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Estimate, Estimator, Information, Sample
+from divbench.data.copies import row_hashes
 
 DEFAULT_ESTIMATOR = "mi-auto"
 _LEVEL = 0.05
@@ -25,7 +27,8 @@ _LEVEL = 0.05
 class InformationResult(Result):
     """`columns` are `x_columns` and then `y_columns`, and a p-value is for independence.
 
-    Where Y takes few values, `y_entropy` is the most that any X could share with it.
+    Both are conditional on the columns `given`. Where Y takes few values, `y_entropy` is the most
+    that any X could share with it.
     """
 
     x_columns: tuple[str, ...]
@@ -35,7 +38,10 @@ class InformationResult(Result):
     @property
     def verdict(self) -> str:
         """What the estimate means in plain words, and what was not looked at."""
-        return " ".join([*self._plain_words(), *self.caveats])
+        words = self._plain_words()
+        if words and self.given:
+            words[0] = f"Given {listed(self.given, 4)}: {words[0]}"
+        return " ".join([*words, *self.caveats])
 
     def _plain_words(self) -> list[str]:
         if not (self.x_columns and self.y_columns and math.isfinite(self.value)):
@@ -64,8 +70,12 @@ def mutual_information(
     y: Any,
     estimator: str | Information | Estimator | Callable[..., float | Estimate] = DEFAULT_ESTIMATOR,
     *,
-    missing: Missing = "refuse",
+    given: Any = None,
+    missing: Missing = "keep",
     subject: Any = None,
+    serial: bool | None = None,
+    lag: int = 0,
+    weights: Any = None,
     seed: int = 0,
     plugins: PluginPaths = (),
 ) -> InformationResult:
@@ -77,9 +87,17 @@ def mutual_information(
     x, y : arrays of shape (n,) or (n, columns), series, data frames or `Sample`s, of numbers or
         categories. Row i of x goes with row i of y.
     estimator : a name such as "mi-gaussian", any estimator of kl, or a `function(x, y)` of arrays.
-    missing : whether a gap is a value of its own, an error, the end of its row, or filled in.
+    given : further columns, Z, in the same form. The answer is then I(X; Y | Z): what X says of Y
+        among rows that agree in Z.
+    missing : whether a missing value is a value of its own, an error, the end of its row, or
+        filled in.
     subject : a column of x or y, or an array of ids, where several rows come from one patient,
         site and so on. The answer is then about the rows of new subjects.
+    serial : whether the rows are in time order. With None, they are read both ways if neighbours
+        are alike in X and in Y, and as a series if that changes the verdict.
+    lag : take X and Z from this many rows before Y. With `given=y`, that is the transfer entropy
+        from X to Y (Schreiber, 2000).
+    weights : a column of x or y, or an array: how much each row counts, as in a survey.
 
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
     >>> round(mutual_information(x, x + noise, "mi-gaussian").value, 1)
@@ -90,7 +108,17 @@ def mutual_information(
         raise InputError(f"{estimator!r} matches {len(chosen)} estimators; name one")
     (entrant,), context = chosen, Context(seed)
     assert isinstance(entrant, Information | Estimator)
-    variables = read_variables(x, y, context, missing=missing, subject=subject)
+    variables = read_variables(
+        x,
+        y,
+        context,
+        given=given,
+        missing=missing,
+        subject=subject,
+        serial=serial,
+        weights=weights,
+        lag=lag,
+    )
     with prints_to_stderr():
         found = variables.estimate(entrant, context)
     x, y = variables.x, variables.y
@@ -99,12 +127,13 @@ def mutual_information(
         found.value,
         found.interval and (float(found.interval[0]), float(found.interval[1])),
         None if found.p_value is None else float(found.p_value),
-        tuple(dict.fromkeys([*variables.notes, *found.warnings, *doubts])),
+        tuple(dict.fromkeys([*variables.table.notes, *found.warnings, *doubts])),
         estimator=entrant.name,
         measure="mi",
         rows=(len(x), len(y)),
         columns=(*x.names, *y.names),
-        left_out=variables.left_out,
+        left_out=variables.table.left_out,
+        given=variables.given.names,
         x_columns=x.names,
         y_columns=y.names,
         y_entropy=_entropy_if_discrete(y),
@@ -116,5 +145,10 @@ def _entropy_if_discrete(y: Sample) -> float | None:
     most = math.sqrt(len(y))
     if not y.columns or any(len(np.unique(column)) > most for column in y.values.T):
         return None
-    cells, codes = np.unique(np.nan_to_num(y.values, nan=np.inf), axis=0, return_inverse=True)
-    return entropy(codes) if len(cells) <= most else None
+    cells, codes = np.unique(row_hashes(y.values), return_inverse=True)
+    totals = np.bincount(codes, y.weights)
+    return (
+        float(-np.average(np.log(totals / totals.sum()), weights=totals))
+        if len(cells) <= most
+        else None
+    )

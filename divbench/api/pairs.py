@@ -82,13 +82,7 @@ class SamplePair:
         is_serial = self.matched.samples[0].serial
         if self.is_honoured_by(estimator) or (estimator.between_subjects and not is_serial):
             return found
-        ignored = "serial order" if is_serial else "subjects"
-        caveat = Caveat(
-            f"the estimator {estimator.name} cannot allow for {ignored}: it takes the rows for"
-            " independent, so its value may be far too large, and it has no interval or p-value"
-        )
-        accuracy = found.accuracy and replace(found.accuracy, interval=None, p_value=None)
-        return Estimate(found.value, warnings=(*found.warnings, caveat), accuracy=accuracy)
+        return without_evidence(found, estimator.name, is_serial=bool(is_serial))
 
     def offer_to(self, entrant: Estimator | TwoSampleTest) -> Offered:
         """The form that this entrant takes."""
@@ -111,6 +105,17 @@ class SamplePair:
         unheard = arrays.scale_warning if scale_free else None
         notes = tuple(note for note in arrays.warnings if note != unheard)
         return Offered(arrays.p, arrays.q, arrays.columns, notes)
+
+
+def without_evidence(found: Estimate, name: str, *, is_serial: bool) -> Estimate:
+    """Less the interval and the p-value, for an estimator that takes the rows for independent."""
+    ignored = "serial order" if is_serial else "subjects"
+    caveat = Caveat(
+        f"the estimator {name} cannot allow for {ignored}: it takes the rows for"
+        " independent, so its value may be far too large, and it has no interval or p-value"
+    )
+    accuracy = found.accuracy and replace(found.accuracy, interval=None, p_value=None)
+    return Estimate(found.value, warnings=(*found.warnings, caveat), accuracy=accuracy)
 
 
 def _honours_groups(entrant: Estimator | TwoSampleTest) -> bool:

@@ -1,10 +1,9 @@
-"""X and Y, row by row, in the form that each entrant takes."""
+"""X, Y and the given columns Z, row by row, in the form that each entrant takes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,219 +13,300 @@ from divbench._support.context import Context, fingerprint
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Caveat
 from divbench._support.wording import check_choice, columns_named, counted, quoted
-from divbench.api.pairs import SamplePair
+from divbench.api.pairs import SamplePair, without_evidence
+from divbench.api.readings import both_readings
 from divbench.contracts import Column, Estimate, Estimator, Information, Sample
-from divbench.data.dependence import order_warnings
+from divbench.data.copies import find_copies, row_hashes
+from divbench.data.dependence import alike_columns, settle_dependence
+from divbench.data.exact import without_copies
 from divbench.data.flattening import as_numbers
 from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.missing import MISSING_POLICIES, settle_missing
+from divbench.data.weights import with_mean_weight_one
 
 # A column of numbers is continuous if this share of its values are distinct.
 _CONTINUOUS_SHARE = 0.5
 # With fewer rows, two columns can be in one order by chance.
 _FEWEST_ROWS = 12
-_NOTABLE_REPEATS, _MOST_COPIES = 0.05, 10
+_ROLES = ("X", "Y", "Z")
 
 
 @dataclass(frozen=True)
 class Variables:
-    """`x` and `y` have matching rows and no constant columns, so either may have none at all."""
+    """One `table`, in which X, Y and Z are the columns at `positions`.
 
-    x: Sample
-    y: Sample
-    notes: tuple[str, ...]
-    left_out: tuple[str, ...]
+    None of those is constant, so each of the three may have no columns at all.
+    """
+
+    table: Matched
+    positions: tuple[Indices, Indices, Indices]
     context: Context
 
+    @property
+    def x(self) -> Sample:
+        return self.table.samples[0].select(self.positions[0])
+
+    @property
+    def y(self) -> Sample:
+        return self.table.samples[0].select(self.positions[1])
+
+    @property
+    def given(self) -> Sample:
+        return self.table.samples[0].select(self.positions[2])
+
     def estimate(self, entrant: Information | Estimator, context: Context) -> Estimate:
-        """Their mutual information, by an estimator of it or of kl."""
+        """I(X; Y | Z), by an estimator of it or of kl."""
         if isinstance(entrant, Estimator) and entrant.measure != "kl":
             raise InputError(
                 f"{entrant.name} estimates {entrant.measure}; mutual information needs an"
                 " estimator of kl, an Information, or a function of x and y"
             )
-        if not (self.x.columns and self.y.columns):
+        if not (len(self.positions[0]) and len(self.positions[1])):
             return Estimate(0.0, (0.0, 0.0), 1.0)
-        if isinstance(entrant, Information):
-            x, y = (self.x, self.y) if entrant.takes_samples else self._arrays
-            return entrant(x, y, context)
-        offered = self._halves.offer(takes_samples=entrant.takes_samples)
-        found = entrant(offered.p, offered.q, context)
-        return replace(found, warnings=(*offered.notes, *found.warnings), accuracy=None)
+        is_own = isinstance(entrant, Information)
+        for asked, honoured, what in (
+            (self.table.samples[0].weights is not None, entrant.honours_weights, "weights"),
+            (len(self.positions[2]), entrant.honours_given, "given columns"),
+        ):
+            if asked and not (honoured and is_own):
+                raise NotApplicable(f"{entrant.name} cannot honour {what}; mi-auto can")
 
-    @cached_property
-    def _arrays(self) -> tuple[Array, Array]:
+        def run(reading: Matched) -> Estimate:
+            if is_own and entrant.honours_dependence:
+                return replace(self, table=reading)._call(entrant, context)
+            reading = without_copies(reading, self.context.generator("copies"))
+            found, rows = replace(self, table=reading)._call(entrant, context), reading.samples[0]
+            if rows.is_independent:
+                return found
+            return without_evidence(found, entrant.name, is_serial=bool(rows.serial))
+
+        return both_readings(self.table, run)[1]
+
+    def _call(self, entrant: Information | Estimator, context: Context) -> Estimate:
+        if isinstance(entrant, Estimator):
+            offered = self._halves.offer_to(entrant)
+            found = entrant(offered.p, offered.q, context)
+            return replace(found, warnings=(*offered.notes, *found.warnings), accuracy=None)
+        x, y, given = (
+            each if entrant.takes_samples else self._numbers(each)
+            for each in (self.x, self.y, self.given)
+        )
+        return entrant(x, y, context, given if len(self.positions[2]) else None)
+
+    def _numbers(self, side: Sample) -> Array:
         rng = self.context.generator("missing")
-        x, y = (as_numbers(_matched(z), rng, indicators=True).pooled() for z in (self.x, self.y))
-        return x, y
+        return as_numbers(_matched(side), rng, indicators=True).pooled()
 
-    @cached_property
+    @property
     def _halves(self) -> SamplePair:
         """Half the rows, or subjects, as they are, and the others with Y shuffled among them."""
-        rng, joint = self.context.generator("halves"), _joined(self.x, self.y)
+        rng, joint = self.context.generator("halves"), _joined([self.x, self.y])
         units = np.arange(len(joint)) if joint.subjects is None else joint.subjects
         distinct = np.unique(units)
         in_p = np.isin(units, rng.permutation(distinct)[: len(distinct) // 2])
         rest = np.flatnonzero(~in_p)
-        product = _joined(self.x.take(rest), self.y.take(rng.permutation(rest)))
+        product = _joined([self.x.take(rest), self.y.take(rng.permutation(rest))])
         matched = Matched((joint.take(in_p), product), ("P", "Q"), tuple(range(len(joint.columns))))
         return SamplePair(matched, True, "auto", self.context)
 
 
 def read_variables(
-    x: Any, y: Any, context: Context, *, missing: str = "keep", subject: Any = None
+    x: Any,
+    y: Any,
+    context: Context,
+    *,
+    given: Any = None,
+    missing: str = "keep",
+    subject: Any = None,
+    serial: bool | None = False,
+    weights: Any = None,
+    lag: int = 0,
 ) -> Variables:
     """Arrays, series, data frames or `Sample`s whose rows go together by position.
 
-    `subject` is a column of either, or an array of ids.
+    `subject` and `weights` are each a column of one of them, or an array.
     """
     check_choice("missing", missing, MISSING_POLICIES)
+    if not isinstance(lag, int | np.integer) or lag < 0:
+        raise InputError(f"lag must be a whole number of rows, 0 or more, not {lag!r}")
     rng = context.generator("missing")
-    in_y = isinstance(subject, str) and subject in getattr(y, "columns", ())
-    in_x = not in_y or subject in getattr(x, "columns", ())
-    first = _read(x, "X", subject if in_x else None, rng)
-    second = _read(y, "Y", subject if in_y else None, rng)
-    n, m = len(first.samples[0]), len(second.samples[0])
-    if n != m:
-        raise InputError(f"X has {counted(n, 'row')} but Y has {m:,}; they must match row for row")
-    _refuse_reordered(x, y)
-    if missing == "refuse" and isinstance(x, Sample) and isinstance(y, Sample):
+    tables = dict(zip(_ROLES, (x, y) if given is None else (x, y, given), strict=False))
+    sides = _read_each(tables, {"subject": subject, "weights": weights}, rng)
+    samples = [side.samples[0] for side in sides]
+    notes = [note for side in sides for note in side.notes]
+    samples = _lagged(samples, lag) if lag else samples
+    unused = tuple(column for side in sides for column in side.unused)
+    table = replace(_matched(_joined(samples)), unused=unused, notes=tuple(notes))
+    if missing == "refuse" and all(isinstance(each, Sample) for each in tables.values()):
         missing = "keep"
-    both = _matched(_joined(first.samples[0], second.samples[0]))
-    both, _ = settle_missing(both, missing, both.sides, both.roles, rng)
-    both.check(gaps_allowed=True)
-    (joint,), notes = both.samples, [*first.notes, *second.notes, *both.notes]
-    if len(joint) < _FEWEST_ROWS:
-        raise NotApplicable(f"mutual information needs {_FEWEST_ROWS} rows, not {len(joint)}")
-
-    ranks = [np.unique(column, return_inverse=True)[1] for column in joint.values.T]
-    varies = np.array([each.any() for each in ranks])
-    is_x = np.arange(len(ranks)) < len(first.columns)
-    for role, side in (("X", is_x), ("Y", ~is_x)):
-        if not varies[side].any():
-            notes.append(Caveat(f"{role} is constant, so it has no information to share"))
-        elif constant := [joint.names[j] for j in np.flatnonzero(side & ~varies)]:
-            notes.append(f"left out constant {columns_named(constant)}")
-    of_x, of_y = np.flatnonzero(is_x & varies), np.flatnonzero(~is_x & varies)
-    notes += _copied_columns(joint, ranks, of_x, of_y)
-    notes += _copied_rows(ranks[: is_x.sum()], ranks[is_x.sum() :], context.generator("repeats"))
-    sides = joint.select(of_x), joint.select(of_y)
-    if not (isinstance(x, Sample) and isinstance(y, Sample)):  # which were judged when read
-        notes += order_doubts(*sides, has_flags=False)
-    return Variables(*sides, tuple(notes), (*first.left_out, *second.left_out), context)
+    table, _ = settle_missing(table, missing, table.sides, table.roles, rng)
+    table.check(gaps_allowed=True)
+    table = with_mean_weight_one(table)
+    if (kept := table.samples[0].weights) is not None:
+        table = table.take(kept > 0)
+    if (rows := len(table.samples[0])) < _FEWEST_ROWS:
+        raise NotApplicable(f"mutual information needs {_FEWEST_ROWS} rows, not {rows}")
+    roles = np.repeat(np.arange(len(samples)), [len(each.columns) for each in samples])
+    return _with_groups(_informative(table, roles, context), serial)
 
 
 def about_one_side(notes: Iterable[str]) -> tuple[str, ...]:
-    """Without those on gaps and on the rows' order, which are told for X and Y together."""
-    return tuple(note for note in notes if not note.startswith(("missing=keep", "neighbouring")))
+    """Without those on missing values, which are told for all the columns together."""
+    return tuple(note for note in notes if not note.startswith("missing=keep"))
 
 
-def order_doubts(x: Sample, y: Sample, *, has_flags: bool) -> list[str]:
-    """Rows that are like their neighbours pass for dependence only if that is so on both sides."""
-    if not (x.columns and y.columns):
-        return []
-    together = np.zeros(len(x), np.intp)
-    of_x, of_y = (
-        order_warnings(_matched(side), together, has_flags=has_flags, offers_serial=False)
-        for side in (x, y)
-    )
-    return of_y and of_x
+def _read_each(
+    tables: Mapping[str, Any], of_rows: Mapping[str, Any], rng: np.random.Generator
+) -> list[Matched]:
+    """What is said `of_rows` goes to each table that has a column of that name, or else to X."""
+    options: dict[str, dict[str, Any]] = {role: {} for role in tables}
+    for option, value in of_rows.items():
+        is_name = isinstance(value, str)
+        owners = [k for k, e in tables.items() if is_name and value in getattr(e, "columns", ())]
+        for role in owners or ["X"]:
+            options[role][option] = value
+    sides = [_read(table, role, options[role], rng) for role, table in tables.items()]
+    for role, side in zip(tables, sides, strict=True):
+        if (m := len(side.samples[0])) != (n := len(sides[0].samples[0])):
+            found = f"X has {counted(n, 'row')} but {role} has {m:,}"
+            raise InputError(f"{found}; they must match row for row")
+        _refuse_reordered(tables["X"], tables[role], role)
+    return sides
 
 
-def _read(given: Any, role: str, subject: Any, rng: np.random.Generator) -> Matched:
-    if hasattr(given, "to_frame") and hasattr(given, "dtype"):  # a series
-        given = given.to_frame(str(given.name or role.lower()))
-    elif not hasattr(given, "columns") and _has_text(given):
+def _read(table: Any, role: str, options: Mapping[str, Any], rng: np.random.Generator) -> Matched:
+    if isinstance(table, str):
+        raise InputError(f"{role} takes values, such as frame[{table!r}], not a column's name")
+    if hasattr(table, "to_frame") and hasattr(table, "dtype"):  # a series
+        table = table.to_frame(str(table.name or role.lower()))
+    elif not hasattr(table, "columns") and _has_text(table):
         import pandas as pd
 
-        given = pd.DataFrame(np.array(given, dtype=object)).infer_objects().add_prefix(role.lower())
-    matched = read_samples({role: given}, missing="keep", subject=subject, rng=rng)
-    if hasattr(given, "columns"):
+        table = pd.DataFrame(np.array(table, dtype=object)).infer_objects().add_prefix(role.lower())
+    matched = read_samples({role: table}, missing="keep", rng=rng, **options)
+    if hasattr(table, "columns"):
         return replace(matched, notes=about_one_side(matched.notes))
     columns = tuple(Column(f"{role.lower()}{j}") for j in range(len(matched.columns)))
     return _matched(replace(matched.samples[0], columns=columns))
 
 
-def _has_text(given: Any) -> bool:
+def _has_text(table: Any) -> bool:
     try:
-        cells = np.asarray(given)
+        cells = np.asarray(table)
     except ValueError:  # ragged, which the reader explains
         return False
     return cells.dtype.kind in "OU" and cells.ndim in (1, 2)
 
 
-def _refuse_reordered(x: Any, y: Any) -> None:
+def _refuse_reordered(x: Any, other: Any, role: str) -> None:
     """pandas users expect rows to be matched by their labels."""
-    first, second = (getattr(each, "index", None) for each in (x, y))
+    first, second = (getattr(each, "index", None) for each in (x, other))
     if not (hasattr(first, "isin") and hasattr(second, "isin")):
         return
     assert first is not None
     if not first.equals(second) and first.isin(second).all():
         raise InputError(
-            "X and Y have the same index in different orders; align them, as with"
-            " y.loc[x.index], or reset both to match by position"
+            f"X and {role} have the same index in different orders; align them, as with"
+            f" {role.lower()}.loc[x.index], or reset both to match by position"
         )
+
+
+def _lagged(samples: list[Sample], lag: int) -> list[Sample]:
+    """Y's rows, beside those of X and Z that came `lag` rows before them in the same subject."""
+    joint = _joined(samples)
+    subjects = np.zeros(len(joint), np.intp) if joint.subjects is None else joint.subjects
+    order = np.argsort(subjects, kind="stable")
+    before, now = order[:-lag], order[lag:]
+    before, now = (each[subjects[before] == subjects[now]] for each in (before, now))
+    if len(now) < _FEWEST_ROWS:
+        raise NotApplicable(f"a lag of {lag:,} leaves {counted(len(now), 'row')}, which is too few")
+    return [
+        each.take(now) if role == "Y" else replace(each.take(now), values=each.values[before])
+        for role, each in zip(_ROLES, samples, strict=False)
+    ]
 
 
 def _matched(sample: Sample) -> Matched:
     return Matched((sample,), ("the table",), tuple(range(len(sample.columns))))
 
 
-def _joined(x: Sample, y: Sample) -> Sample:
-    """Side by side, with either's subjects, and a mark on any name of Y's that X has too."""
-    columns = [replace(c, name=f"{c.name} (Y)") if c.name in x.names else c for c in y.columns]
+def _joined(samples: list[Sample]) -> Sample:
+    """Side by side, with what any of them knows of the rows. A repeated name gets its role."""
+    columns: dict[str, Column] = {}
+    for role, sample in zip(_ROLES, samples, strict=False):
+        for column in sample.columns:
+            name = f"{column.name} ({role})" if column.name in columns else column.name
+            columns[name] = replace(column, name=name)
+
+    def known(field: str) -> Any:
+        return next((e for each in samples if (e := getattr(each, field)) is not None), None)
+
     return Sample(
-        np.hstack([x.values, y.values]),
-        (*x.columns, *columns),
-        rows=x.rows,
-        subjects=y.subjects if x.subjects is None else x.subjects,
-        serial=x.serial or y.serial,
+        np.hstack([each.values for each in samples]),
+        tuple(columns.values()),
+        rows=samples[0].rows,
+        subjects=known("subjects"),
+        weights=known("weights"),
+        serial=any(each.serial for each in samples),
     )
 
 
-def _copied_columns(joint: Sample, ranks: list[Indices], of_x: Indices, of_y: Indices) -> list[str]:
-    """Columns in one order, or in opposite orders, determine each other whatever their units."""
-    in_x = {fingerprint(ranks[j]): j for j in of_x}
-    notes: list[str] = []
-    for k in of_y:
-        keys = (fingerprint(order) for order in (ranks[k], ranks[k].max() - ranks[k]))
-        if (j := next((in_x[key] for key in keys if key in in_x), None)) is None:
+def _informative(table: Matched, roles: Indices, context: Context) -> Variables:
+    """Without the constant columns. One that copies another role's is noted or refused."""
+    joint, notes = table.samples[0], list[str]()
+    ranks = [np.unique(column, return_inverse=True)[1] for column in joint.values.T]
+    varies = np.array([each.any() for each in ranks])
+    for k, role in enumerate(_ROLES):
+        if role != "Z" and not varies[roles == k].any():
+            notes.append(Caveat(f"{role} is constant, so it has no information to share"))
+        elif constant := [joint.names[j] for j in np.flatnonzero((roles == k) & ~varies)]:
+            notes.append(f"left out constant {columns_named(constant)}")
+    # Columns in one order, or in opposite orders, determine each other whatever their units.
+    seen: dict[bytes, int] = {}
+    for k in np.flatnonzero(varies).tolist():
+        key = min(fingerprint(order) for order in (ranks[k], ranks[k].max() - ranks[k]))
+        if roles[j := seen.setdefault(key, k)] == roles[k]:
             continue
-        copy = f"Y's column {quoted(joint.names[k])} is a copy of X's {quoted(joint.names[j])}"
+        own, other = _ROLES[roles[k]], f"{_ROLES[roles[j]]}'s {quoted(joint.names[j])}"
+        name = quoted(joint.names[k].removesuffix(f" ({own})"))
+        if own == "Z":
+            raise InputError(
+                f"the given column {name} is also {other}, or in step with it, so nothing of that"
+                " is left to share; leave it out of one of them"
+            )
+        copy = f"Y's column {name} is a copy of {other}"
         if not joint.is_category[k] and ranks[k].max() >= _CONTINUOUS_SHARE * len(joint):
             raise NotApplicable(
                 f"{copy}, or in step with it, so the mutual information is infinite; leave it out"
             )
-        least = f"{entropy(ranks[k]):.3g} nats"
-        notes.append(Caveat(f"{copy}, so they share at least its whole entropy, about {least}"))
-    return notes
+        notes.append(Caveat(f"{copy}, so they share its whole entropy"))
+    x, y, z = (np.flatnonzero(varies & (roles == k)) for k in range(len(_ROLES)))
+    return Variables(table.noting(notes), (x, y, z), context)
 
 
-def _copied_rows(x: list[Indices], y: list[Indices], rng: np.random.Generator) -> list[str]:
-    """A row and its copy agree in both X and Y, which passes for dependence.
-
-    In a cell of many rows, repeats are the data. Elsewhere, they are set beside those by chance.
-    """
-    rows = len(x[0])
-    if max(each.max() for each in x + y) >= (1 - _NOTABLE_REPEATS) * rows:
-        return []
-    of_x, of_y = (np.unique(side, axis=1, return_inverse=True)[1].ravel() for side in (x, y))
-    cells = (
-        np.unique(of_x * rows + z, return_counts=True)[1] for z in (of_y, rng.permutation(of_y))
-    )
-    repeats, by_chance = (int(np.sum(sizes[sizes <= _MOST_COPIES] - 1)) for sizes in cells)
-    if repeats - by_chance < _NOTABLE_REPEATS * rows:
-        return []
-    return [
-        Caveat(
-            f"{counted(repeats, 'repeated row')} may be copies; if so, remove them, for copies"
-            " can pass for dependence"
-        )
-    ]
-
-
-def entropy(codes: Indices) -> float:
-    """Of the values' shares in the sample, in nats."""
-    shares = np.unique(codes, return_counts=True)[1] / len(codes)
-    return float(-shares @ np.log(shares))
+def _with_groups(variables: Variables, serial: bool | None) -> Variables:
+    """Rows that are like their neighbours pass for dependence only if that is so on both sides."""
+    table, x, y = variables.table, variables.x, variables.y
+    if not (x.columns and y.columns):
+        return variables
+    if serial is None and table.samples[0].is_independent:
+        alike = set(alike_columns(table.samples))
+        serial = None if alike & set(x.names) and alike & set(y.names) else False
+    table = settle_dependence(table, serial=serial)
+    joint = table.samples[0]
+    if joint.is_independent:
+        # Equal rows are copies only if neither side's repeats, with other outcomes, explain them.
+        found = [
+            find_copies(
+                joint.select(np.setdiff1d(np.concatenate(variables.positions), outcome)),
+                np.unique(row_hashes(joint.values[:, outcome]), return_inverse=True)[1],
+            )
+            for outcome in variables.positions[:2]
+        ]
+        if found[0] is not None and found[1] is not None:
+            repeats = counted(len(joint) - len(np.unique(found[0])), "repeated row")
+            table = table.with_copies(found[0]).noting(
+                [f"took {repeats} for copies, which add no evidence"]
+            )
+    return replace(variables, table=table)

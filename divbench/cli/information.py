@@ -11,9 +11,12 @@ from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say
 from divbench.cli.tables import (
     FileArgument,
+    GivenOption,
     MaxRowsOption,
+    SerialOption,
     SubjectOption,
     Tables,
+    WeightsOption,
     print_paragraphs,
     tell_notes,
     with_tables,
@@ -39,7 +42,14 @@ def command(
             "--estimator", "-e", metavar="NAME", help="An mi- or kl- estimator (repeatable)."
         ),
     ] = None,
+    given: GivenOption = None,
     subject: SubjectOption = None,
+    serial: SerialOption = None,
+    lag: Annotated[
+        int,
+        typer.Option(metavar="N", min=0, help="Take X and the given columns from N rows before Y."),
+    ] = 0,
+    weights: WeightsOption = None,
     max_rows: MaxRowsOption = None,
     seed: SeedOption = 0,
     plugin: PluginOption = None,
@@ -48,46 +58,54 @@ def command(
     """Estimate the mutual information between some of a table's columns and others."""
     from divbench._support.wording import counted, listed
     from divbench.api.information import DEFAULT_ESTIMATOR, mutual_information
-    from divbench.api.variables import about_one_side, order_doubts
+    from divbench.api.variables import about_one_side
     from divbench.io.sources import load
 
     if x and tables.columns:
         raise InputError("--x and --columns both choose X; give one of them")
+    if lag and max_rows:
+        raise InputError("--lag needs consecutive rows, and --max-rows keeps random ones")
     sources = tables.open([file], seed, plugin or ())
     if not (y := y or ([sources[0].label] if sources[0].label else None)):
         raise InputError("name Y's columns with --y")
-    # Rows must stay in step, so gaps are dropped or filled later, for X and Y together.
-    options = tables.column_options(subject=subject)
+    # Rows must stay in step, so missing values are dropped or filled later, for all sides at once.
+    options = tables.column_options(subject=subject, weights=weights)
     options = options if options.missing == "refuse" else replace(options, missing="keep")
-    of_x = replace(options, columns=x) if x else replace(options, exclude=[*options.exclude, *y])
+    others = replace(options, exclude=[*options.exclude, *y, *(given or ())])
+    named = [replace(options, columns=each) for each in (y, given, x) if each]
     sides = [
         load(sources, each, max_rows=max_rows, seed=seed).matched
-        for each in (of_x, replace(options, columns=y))
+        for each in (named if x else [*named, others])
     ]
-    samples = [side.samples[0] for side in sides]
+    of_y, *of_z, of_x = (side.samples[0] for side in sides)
     results = [
         mutual_information(
-            samples[0],
-            samples[1],
+            of_x,
+            of_y,
             name,
+            given=of_z[0] if of_z else None,
             missing=tables.missing.value,
+            serial=serial,
+            lag=lag,
             seed=seed,
             plugins=plugin or (),
         )
         for name in in_turn((each, each) for each in estimators or [DEFAULT_ESTIMATOR])
     ]
-    read = [note for side in sides for note in about_one_side(side.notes)]
-    read += order_doubts(samples[0], samples[1], has_flags=True)
+    read = dict.fromkeys(note for side in sides for note in about_one_side(side.notes))
     results = [
-        replace(each, warnings=(*dict.fromkeys(read), *each.warnings), left_out=sides[0].left_out)
+        replace(each, warnings=(*read, *each.warnings), left_out=sides[-1].left_out)
         for each in results
     ]
     first = results[0]
     tell_notes([note for each in results for note in each.warnings], caveats=format != "table")
     if format is Format.table:
         say(counted(first.rows[0], "row"))
-        say(f"X: {listed(samples[0].names)}")
-        say(f"Y: {listed(samples[1].names)}")
+        earlier = f", {counted(lag, 'row')} earlier" * bool(lag)
+        say(f"X: {listed(of_x.names)}{earlier}")
+        say(f"Y: {listed(of_y.names)}")
+        for each in of_z:
+            say(f"given: {listed(each.names)}{earlier}")
         say()
     to_read = format in (Format.table, Format.markdown)
     rows = list(map(_row_to_read if to_read else _flat_row, results))
@@ -114,5 +132,5 @@ def _flat_row(result: "InformationResult") -> dict[str, Any]:
 
 def _record(result: "InformationResult") -> dict[str, Any]:
     fields = "estimator measure value interval p_value warnings caveats left_out"
-    fields += " rows x_columns y_columns y_entropy"
+    fields += " rows x_columns y_columns given y_entropy"
     return {name: getattr(result, name) for name in fields.split()}

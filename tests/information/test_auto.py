@@ -88,7 +88,7 @@ def test_subjects_count_once_here_and_in_the_command(cli, rng):
     frame = pd.DataFrame(rng.normal(size=(24, 6))[who], columns=list("abcdey"))
     frame += 0.01 * rng.normal(size=frame.shape)
     naive = mutual_information(frame[list("abcde")], frame["y"], "mi-gaussian")
-    assert "subject=" in naive.verdict
+    assert "read as a series" in naive.verdict
     frame["who"] = who
     found = mutual_information(frame.drop(columns="y"), frame["y"], subject="who")
     assert found.p_value > 0.05

@@ -14,7 +14,7 @@ import divbench
 from divbench import mutual_information
 from divbench.catalog.registry import load_catalog
 from divbench.kernels import own_box_radii
-from divbench_builtin.information import beyond_normal
+from divbench_builtin.datasets.information import beyond_normal
 
 SUITE = {each.name: each for each in beyond_normal.problems()}
 
@@ -77,7 +77,7 @@ def test_a_gap_is_a_value_of_its_own(rng):
     x = np.where(y, np.nan, rng.normal(size=2000))
     assert ksg(x, y, missing="keep").value == pytest.approx(np.log(2), abs=0.02)
     with pytest.raises(divbench.InputError, match="missing values"):
-        ksg(x, y)
+        ksg(x, y, missing="refuse")
     assert ksg(x, y + rng.random(2000), missing="drop").rows[0] == np.sum(y == 0)
 
 
@@ -131,14 +131,16 @@ def test_a_constant_shares_nothing(rng, y):
     assert "Y is constant" in found.verdict
 
 
-def test_a_copied_label_gives_its_entropy_and_copied_rows_a_caveat(rng):
+def test_a_copied_label_gives_its_entropy_and_copied_rows_count_once(rng):
     label, noise = rng.integers(3, size=1500), rng.normal(size=(1500, 2))
     found = ksg(np.column_stack([noise[:, 0], label]), label)
     assert found.value == pytest.approx(np.log(3), abs=0.03)
     assert "whole entropy" in found.verdict
-    assert "1,500 repeated rows" in ksg(*np.vstack([noise, noise]).T).verdict
+    twice = ksg(*np.vstack([noise, noise]).T)
+    assert "1,500 repeated rows" in " ".join(twice.warnings)
+    assert twice.value == pytest.approx(0, abs=0.05)
     often_zero = np.maximum([noise[:, 0], noise.sum(axis=1)], 0)
-    assert "repeated" not in ksg(*often_zero).verdict
+    assert "repeated" not in " ".join(ksg(*often_zero).warnings)
 
 
 def test_the_command_gives_what_python_does(cli, rng):

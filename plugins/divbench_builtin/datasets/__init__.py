@@ -11,4 +11,5 @@ divbench_modules = (
     "mixed",
     "awkward",
     "selection",
+    "information",
 )

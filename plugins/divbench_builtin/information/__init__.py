@@ -6,7 +6,7 @@ from importlib import import_module
 import divbench
 import divbench.learn
 from divbench_builtin.divergences.auto import AUTO
-from divbench_builtin.information.beyond_normal import problems
+from divbench_builtin.information.frenzel_pompe import frenzel_pompe
 from divbench_builtin.information.gaussian import gaussian_information
 from divbench_builtin.information.ksg import KSG
 from divbench_builtin.information.task import TASK
@@ -32,30 +32,24 @@ def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
         revision=1,
         parts=(AUTO,),
         takes_samples=True,
+        honours_dependence=True,
         setup=_load_auto,
     )
     yield KSG
     yield divbench.Information(
         "mi-gaussian",
         gaussian_information,
-        description="that of the Gaussian with the sample's covariance",
+        description="from the canonical correlations; given Z, from the partial ones",
+        revision=2,
+    )
+    yield divbench.Information(
+        "mi-frenzel-pompe",
+        frenzel_pompe,
+        description="nearest neighbours given other columns, with Runge's local permutations",
         revision=1,
     )
 
 
 @divbench.hookimpl
-def divbench_datasets() -> Iterator[divbench.Joint]:
-    yield from problems()
-
-
-@divbench.hookimpl
-def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
+def divbench_tasks() -> Iterator[divbench.Task]:
     yield TASK
-    yield divbench.Suite(
-        "beyond-normal",
-        description="Czyz and others' forty problems of mutual information",
-        task=TASK.name,
-        datasets=tuple(each.name for each in problems()),
-        sizes=(4000,),
-        repeats=3,
-    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,8 +28,9 @@ class _Drawn:
 def _draw(problem: Problem, context: Context) -> _Drawn:
     joint = problem.dataset
     assert isinstance(joint, Joint)
-    x, y = joint.draw(context.generator("rows"), problem.size)
-    return _Drawn(read_variables(x, y, context), joint.truth("mi"))
+    x, y, *given = joint.draw(context.generator("rows"), problem.size)
+    variables = read_variables(x, y, context, given=given[0] if joint.conditional else None)
+    return _Drawn(variables, joint.truth("mi"))
 
 
 def _run(entrant: Information | Estimator, drawn: _Drawn, context: Context) -> dict[str, float]:
@@ -46,8 +48,16 @@ def _run(entrant: Information | Estimator, drawn: _Drawn, context: Context) -> d
 
 
 def _measure(dataset: Dataset, entrant: Information | Estimator) -> str | None:
-    suits = isinstance(entrant, Information) or entrant.measure == "kl"
-    return "mi" if suits and isinstance(dataset, Joint) else None
+    if not isinstance(dataset, Joint):
+        return None
+    if dataset.conditional:
+        return "cmi" if isinstance(entrant, Information) and entrant.honours_given else None
+    return "mi" if isinstance(entrant, Information) or entrant.measure == "kl" else None
+
+
+def _fit_sizes(dataset: Dataset, sizes: Sequence[int]) -> list[int]:
+    most = getattr(dataset, "max_size", None)
+    return sorted({min(size, most or size) for size in sizes})
 
 
 def _details(cells: DataFrame) -> DataFrame:
@@ -57,13 +67,16 @@ def _details(cells: DataFrame) -> DataFrame:
     estimate, truth, lower, upper, p_value = metrics.to_numpy(float).T
     with np.errstate(all="ignore"):
         ratio = np.where(truth > 0, estimate / truth, np.nan)
+        rejects = np.where(np.isnan(p_value), np.nan, p_value <= _TEST_LEVEL)
         each = {
             "bias": estimate - truth,
+            "cover": np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper)),
+            "open": np.where(np.isnan(upper), np.nan, np.isinf(upper)),
+            "alarms": np.where(truth > 0, np.nan, rejects),
+            "power": np.where(truth > 0, rejects, np.nan),
+            "interval": interval_score(lower, upper, truth, 0, np.inf),
             "close": np.where(truth > 0, np.abs(ratio - 1) <= _CLOSE, np.nan),
             "solved": np.log(np.maximum(ratio, np.finfo(float).tiny)),
-            "cover": np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper)),
-            "interval": interval_score(lower, upper, truth, 0, np.inf),
-            "alarms": np.where((truth > 0) | np.isnan(p_value), np.nan, p_value <= _TEST_LEVEL),
         }
     keys = [cells[key] for key in ("entrant", "dataset", "size")]
     problems = pd.DataFrame(each, cells.index).groupby(keys).mean()
@@ -83,7 +96,7 @@ TASK = Task(
     description="How close estimates of mutual information come to a known truth",
     purpose="Mutual information says how much one group of columns tells about another. Here the"
     " rows come from distributions where it is known, so each estimator's error can be measured.",
-    revision=1,
+    revision=2,
     kinds=(Information, Estimator),
     draw=_draw,
     run=_run,
@@ -98,6 +111,10 @@ TASK = Task(
     details=_details,
     glossary={
         "mi": "Mutual information: the mean of log p(x, y) / (p(x) p(y)), in nats.",
+        "cmi": "Conditional mutual information: that of X and Y among rows that agree in Z.",
+        "open": "The share of intervals with no upper end.",
+        "power": "The share of p-values of at most 0.05 where X and Y are dependent. Compare it"
+        " only among entrants with about 5% of alarms.",
         "bias": "The mean error, in nats. Below 0, the estimates are too low.",
         "close": "The share of estimates within 10% of the truth.",
         "solved": "The share of problems where the estimates' geometric mean is within a factor"
@@ -107,7 +124,9 @@ TASK = Task(
         " x / (1 + x); lower is better.",
         "alarms": "The share of p-values of at most 0.05 where X and Y are independent.",
     },
-    baselines={"best classical estimator": ("mi-ksg", "mi-gaussian")},
+    baselines={
+        "best classical estimator": ("mi-ksg*", "mi-gaussian", "mi-frenzel-pompe", "mi-gcm")
+    },
     figures=(
         Figure(
             "Bias",
@@ -119,8 +138,10 @@ TASK = Task(
             colour_range=(-1, 1),
         ),
     ),
-    estimators=("mi-*",),
+    estimators=("mi-auto", "mi-ksg*", "mi-gaussian"),
     datasets=("mi-*-[12]x[12]",),
     sizes=(1000,),
     repeats=3,
+    fit_sizes=_fit_sizes,
+    takes_mixed=True,
 )

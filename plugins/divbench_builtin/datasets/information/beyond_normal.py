@@ -6,7 +6,6 @@ which leaves it as it was.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +14,7 @@ import numpy as np
 
 from divbench import Joint, Truth
 from divbench.contracts import Array
+from divbench_builtin.datasets.information.formulas import of_common_scale, of_uniform_noise
 
 Draw = Callable[[np.random.Generator, int], tuple[Array, Array]]
 Map = Callable[[Array], Array]
@@ -69,7 +69,7 @@ def _additive(noise: float) -> _Problem:
         x = rng.random((n, 1))
         return x, x + rng.uniform(-noise, noise, (n, 1))
 
-    value = noise - math.log(2 * noise) if noise <= 0.5 else 1 / (4 * noise)
+    value = of_uniform_noise(2 * noise)
     description = f"uniform, plus uniform noise of up to {noise}"
     return _Problem(f"additive{noise}-1x1", description, 2, draw, partial(Truth, value))
 
@@ -79,16 +79,9 @@ def _student(k: int, freedom: int) -> _Problem:
         rows = rng.standard_normal((n, 2 * k)) / np.sqrt(rng.chisquare(freedom, (n, 1)) / freedom)
         return rows[:, :k], rows[:, k:]
 
-    def information() -> Truth:
-        from scipy.special import digamma
-
-        # The entropy in d columns is a linear function of d, less this at (freedom + d) / 2.
-        halves = (freedom + np.array([0, k, 2 * k])) / 2
-        none, one, both = (math.lgamma(a) - a * digamma(a) for a in halves)
-        return Truth(float(none + both - 2 * one))
-
     description = f"Student's t({freedom}), linked only by a common scale"
-    return _Problem(f"student{freedom}-{k}x{k}", description, 2 * k, draw, information)
+    name = f"student{freedom}-{k}x{k}"
+    return _Problem(name, description, 2 * k, draw, lambda: Truth(of_common_scale(k, freedom)))
 
 
 def _cdf(x: Array) -> Array:
