@@ -65,7 +65,7 @@ def test_mmd_fuse(race):
         {"NumPy": plain},
         target=4,
     )
-    assert ours == theirs
+    assert ours == pytest.approx(theirs, abs=0.002)
     assert 0.001 < ours < 0.2  # or it would have stopped after 99 permutations
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from divbench.learn.omnibus import two_sample_p_value as two_sample_p_value
     from divbench.learn.permutations import permutation_p_value as permutation_p_value
     from divbench.learn.permutations import shuffles as shuffles
+    from divbench.learn.points import as_points as as_points
     from divbench.learn.pooling import Pool as Pool
     from divbench.learn.ratio import fit_ratio as fit_ratio
     from divbench.learn.solvers import fit_ridge as fit_ridge
@@ -41,6 +42,7 @@ _NAMES_BY_MODULE = {
     "information": "InformationGain",
     "learners": "Learner",
     "learners.mixtures": "GaussianMixture fit_mixture monomials",
+    "points": "as_points",
     "pooling": "Pool",
     "ratio": "fit_ratio",
     "solvers": "fit_ridge stack_weights",

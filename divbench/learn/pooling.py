@@ -112,6 +112,14 @@ class Pool:
             found.append((np.sort(np.concatenate(sides)), np.flatnonzero(self.folds == fold)))
         return found
 
+    def validation_split(self, fold: int = 0) -> tuple[Indices, Indices]:
+        """For early stopping: the rows to train on, and those that say when to stop."""
+        splits = self.splits()
+        training, validation = splits[fold % len(splits)]
+        if len(np.unique(self.in_p[training])) < 2:
+            raise NotApplicable("too few subjects to train on some and stop early by others")
+        return training, validation
+
     def standard_error(self, terms: Array, fixed: Indices | None = None) -> float:
         """Of the weighted mean of one term a row, with units counted whole.
 

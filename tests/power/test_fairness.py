@@ -53,3 +53,17 @@ def test_ksg_does_not_depend_on_the_marginals():
         for f in (np.positive, lambda z: np.exp(3 * z))
     )
     assert skewed == plain == pytest.approx(np.log(2) / 2, abs=0.06)
+
+
+@pytest.mark.parametrize("name", ["test-energy", "test-mmd-fuse", "test-mmd-agg"])
+def test_kernel_tests_see_exact_values(name):
+    def sample(rng, n, m):
+        p, q = rng.integers(2, size=(2, n, 6))
+        q[: m // 2, :3] = q[: m // 2, 3:]
+        return p, q
+
+    pair, test = Pair("linked", sample, {"kl": 1.0}), CATALOG.entrant(name)
+    p, q = sample(Context(0).generator("rows"), 100, 100)
+    pooled = np.vstack([p, q])
+    exact = test(p / pooled.std(axis=0), q / pooled.std(axis=0), Context(0))
+    assert cell("power", test, pair, 100)["p_value"] == pytest.approx(exact, abs=0.003)

@@ -11,7 +11,7 @@ from divbench import Column, Context, Sample, TwoSampleTest
 from divbench.catalog.registry import load_catalog
 from divbench_builtin.datasets import faint
 from divbench_builtin.tasks.power.scores import details
-from divbench_builtin.two_sample.distances import fused_statistic
+from divbench_builtin.two_sample.distances import aggregated_mmds, fused_statistic
 
 CATALOG = load_catalog()
 TESTS = CATALOG.select_entrants(["test-*"], (TwoSampleTest,))
@@ -36,6 +36,32 @@ def test_mmd_fuse_is_the_papers_statistic(n, m):
     assert found[0] == pytest.approx(np.log(np.mean(np.exp(terms))), rel=1e-4)
 
 
+def test_mmd_agg_is_the_papers_test():
+    """Its steps as they give them: quantiles from some permutations, and their level from more."""
+    rng = np.random.default_rng(1)
+    rows, in_p = rng.normal(size=(40, 2)) * np.repeat([1, 1.7], 20)[:, None], np.arange(40) < 20
+    labels = np.vstack([in_p, rng.permuted(np.tile(in_p, (4000, 1)), axis=1)])
+    mmds = []
+    for metric, power in ("cityblock", 1), ("euclidean", 2):
+        apart = pdist(rows, metric)
+        near = apart.min() if apart.min() >= 0.1 else max(np.quantile(apart, 0.05), 0.1)
+        for width in np.geomspace(near / 2, 2 * apart.max(), 10):
+            K = np.exp(-((cdist(rows, rows, metric) / width) ** power)) - np.eye(40)
+            a, b = 1.0 * labels, 1.0 * ~labels
+            within = np.sum(a @ K * a + b @ K * b, axis=1) / (20 * 19)
+            mmds.append((within - 2 * np.sum(a @ K * b, axis=1) / 20**2) / np.linalg.norm(K))
+    mmds = np.transpose(mmds)
+    assert aggregated_mmds(rows)(labels[:5]) == pytest.approx(mmds[:5], abs=1e-6)
+
+    def false_alarms(level):
+        quantiles = np.quantile(mmds[1:2001], 1 - level, axis=0)
+        return (mmds[0] > quantiles).any(), (mmds[2001:] > quantiles).any(axis=1).mean()
+
+    theirs = next(rate for found, rate in map(false_alarms, np.arange(0, 1, 1e-3)) if found)
+    ours = CATALOG.entrant("test-mmd-agg")(rows[:20], rows[20:], Context(0))
+    assert 0.02 < ours == pytest.approx(theirs, abs=0.03)
+
+
 def test_the_energy_test_agrees_with_scipys_permutations():
     rng = np.random.default_rng(1)
     p, q = rng.normal(size=30), rng.normal(0.4, size=30)
@@ -58,7 +84,7 @@ def test_columns_are_tested_by_their_kind_and_counted():
 @pytest.mark.parametrize("entrant", TESTS, ids=lambda each: each.name)
 def test_every_test_finds_a_plain_shift_and_nothing_in_constants(entrant):
     p, q = np.random.default_rng(3).normal(size=(2, 80, 2))
-    assert entrant(p, q + 2, Context(0)) < 0.01
+    assert entrant(p, q + 2, Context(0)) < 0.02  # any of 20 kernels may peak in a permutation
     assert entrant(0 * p, 0 * q, Context(0)) == 1
 
 

@@ -16,7 +16,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from divbench import __version__
 from divbench.report.text import display, printable
 
-
 _JSON: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 
 

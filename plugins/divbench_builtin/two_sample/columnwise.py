@@ -12,7 +12,7 @@ from divbench.contracts import Array, Sample
 
 
 def kolmogorov_smirnov(p: Sample, q: Sample, rng: np.random.Generator) -> float:
-    """Kolmogorov and Smirnov's test for numbers, and Pearson's for categories and for gaps."""
+    """Kolmogorov and Smirnov's test for numbers, and Pearson's for levels and missing values."""
     columns = zip(p.values.T, q.values.T, p.is_category, strict=True)
     p_values = [each for column in columns for each in _p_values(*column)]
     return min(1.0, len(p_values) * min(p_values)) if p_values else 1.0

@@ -1,4 +1,7 @@
-"""Permutation tests on the distances between all rows: MMD-FUSE, median MMD and energy."""
+"""Permutation tests on the distances between all rows: MMD-FUSE, MMDAgg, median MMD and energy.
+
+Each statistic takes labels of shape (draws, rows), true for P, and gives one value for each draw.
+"""
 
 from __future__ import annotations
 
@@ -13,61 +16,84 @@ from scipy.special import logsumexp
 
 from divbench import NotApplicable
 from divbench.contracts import Array, Mask
-from divbench.kernels import compiling_in_turn, decaying_sums
+from divbench.kernels import decaying_sums
+from divbench.learn import permutation_p_value, shuffles
 
 Singles = NDArray[np.float32]
-Kernel = Callable[[Singles], Singles]
+Statistic = Callable[[Mask], Array]
 
 MOST_ROWS = 10_000
-_FIRST_DRAWS, _DRAWS = 99, 999
-_PLAINLY_LARGE = 0.2
-_WIDTHS = 10
+_WIDTHS = 10  # for each of the Laplace and the Gaussian kernels
+_REFERENCE_DRAWS = 2000
+_LEAST_NEAR, _LEAST_FAR = 0.1, 0.3  # MMDAgg's floors, which take the columns' units to be near 1
 _BAND_ROWS = 128
-_TIE = 1e-6
 
 
 def mmd_fuse(p: Array, q: Array, rng: np.random.Generator) -> float:
     """Biggs, Schrab and Gretton's (2023) test: a soft maximum of MMD over 20 kernels."""
-    return _p_value(fused_statistic(_pooled(p, q)), len(p), len(q), rng)
+    return _p_value(fused_statistic(_pooled(p, q)), p, q, rng)
+
+
+def mmd_agg(p: Array, q: Array, rng: np.random.Generator) -> float:
+    """Schrab and others' (2023) test: the least p-value of MMD over 20 kernels.
+
+    One set of permutations gives each kernel's p-value, and another judges the least of them. They
+    reject at a fixed level; this is the lowest level at which they would.
+    """
+    mmds = aggregated_mmds(_pooled(p, q))
+    reference = np.sort(mmds(shuffles(_labels(p, q), _REFERENCE_DRAWS, rng).T), axis=0)
+
+    def surprise(in_p: Mask) -> Array:
+        below = [np.searchsorted(*each) for each in zip(reference.T, mmds(in_p).T, strict=True)]
+        return np.asarray(-np.log1p(_REFERENCE_DRAWS - np.max(below, axis=0)))
+
+    return _p_value(surprise, p, q, rng)
 
 
 def median_mmd(p: Array, q: Array, rng: np.random.Generator) -> float:
-    """Gretton et al.'s (2012) test, with a Gaussian kernel as wide as the median distance."""
+    """Gretton and others' (2012) test, with a Gaussian kernel as wide as the median distance."""
     pairs = _Pairs(_pooled(p, q), "euclidean")
-    kernel = partial(_gaussian, width=pairs.quantiles(0.5)[0])
-    return _p_value(partial(pairs.mmd, kernel), len(p), len(q), rng)
+    kernel = partial(_gaussian, width=float(np.median(pairs.positive())))
+    return _p_value(partial(pairs.mmd, kernel), p, q, rng)
 
 
 def energy(p: Array, q: Array, rng: np.random.Generator) -> float:
     """Szekely and Rizzo's (2004) test. Minus the distance is its kernel."""
-    pairs = _Pairs(_pooled(p, q), "euclidean")
-    return _p_value(partial(pairs.mmd, np.negative), len(p), len(q), rng)
+    return _p_value(partial(_Pairs(_pooled(p, q), "euclidean").mmd, np.negative), p, q, rng)
 
 
-def fused_statistic(rows: Array) -> Callable[[Mask], Array]:
-    """For each row of labels, log mean exp((n (n - 1))^1.5 MMD^2 / |K|), n the smaller size."""
+def fused_statistic(rows: Array) -> Statistic:
+    """log mean exp((n (n - 1))^1.5 MMD^2 / |K|) over the kernels K, with n the smaller size."""
     families = []
     for pairs, power, factor in (
         (_Pairs(rows, "cityblock"), 1, np.sqrt(2)),  # Laplace kernels
         (_Pairs(rows, "euclidean"), 2, 0.5),  # Gaussian ones
     ):
-        low, high = pairs.quantiles(0.05, 0.95)
-        families.append((pairs, power, factor / np.linspace(low / 2, 2 * high, _WIDTHS) ** power))
+        low, high = np.quantile(pairs.positive(), [0.05, 0.95])
+        rates = factor / np.linspace(low / 2, 2 * high, _WIDTHS) ** power
+        families.append(partial(pairs.normed_mmds, power, rates))
 
     def statistic(in_p: Mask) -> Array:
         n = min(in_p[0].sum(), (~in_p[0]).sum())
-        found = np.hstack(
-            [pairs.normed_mmds(power, rates, in_p) for pairs, power, rates in families]
-        )
+        found = np.hstack([mmds(in_p) for mmds in families])
         return np.asarray(logsumexp((n * (n - 1.0)) ** 1.5 * found, axis=1, b=1 / found.shape[1]))
 
     return statistic
 
 
-def warm_up() -> None:
-    line = np.arange(2.0)[:, None]
-    with compiling_in_turn():
-        mmd_fuse(line, line + 0.5, np.random.default_rng(0))
+def aggregated_mmds(rows: Array) -> Statistic:
+    """A column for each of MMDAgg's kernels, whose widths span the distances in equal ratios.
+
+    The authors take the distances between the samples; the pooled ones keep the test exact.
+    """
+    families = []
+    for pairs, power in (_Pairs(rows, "cityblock"), 1), (_Pairs(rows, "euclidean"), 2):
+        near, low, far = np.quantile(pairs.distances(), [0, 0.05, 1])
+        near = near if near >= _LEAST_NEAR else max(low, _LEAST_NEAR)
+        rates = np.geomspace(near / 2, 2 * max(far, _LEAST_FAR), _WIDTHS) ** -power
+        families.append(partial(pairs.normed_mmds, power, rates))
+    # In single precision, labellings that tie but for rounding are equal.
+    return lambda in_p: np.hstack([mmds(in_p) for mmds in families]).astype(np.float32)
 
 
 class _Pairs:
@@ -75,19 +101,21 @@ class _Pairs:
 
     def __init__(self, rows: Array, metric: Literal["cityblock", "euclidean"]) -> None:
         self._bands = {
-            start: np.triu(cdist(rows[start : start + _BAND_ROWS], rows[start:], metric), 1).astype(
-                "f"
-            )
+            start: cdist(rows[start : start + _BAND_ROWS], rows[start:], metric).astype(np.float32)
             for start in range(0, len(rows), _BAND_ROWS)
         }
 
-    def quantiles(self, *shares: float) -> list[float]:
-        """Of the distances that are not 0."""
-        apart = np.concatenate([band[band > 0] for band in self._bands.values()])
-        return list(map(float, np.quantile(apart if len(apart) else np.ones(1), shares)))
+    def distances(self) -> Singles:
+        """One for each pair of rows."""
+        return np.concatenate([b[~np.tri(*b.shape, dtype=bool)] for b in self._bands.values()])
 
-    def mmd(self, kernel: Kernel, in_p: Mask) -> Array:
-        """The unbiased squared MMD for each row of labels."""
+    def positive(self) -> Singles:
+        """Those above 0, or else a 1, since all widths are then alike."""
+        distances = self.distances()
+        return distances[distances > 0] if distances.any() else np.ones(1, np.float32)
+
+    def mmd(self, kernel: Callable[[Singles], Singles], in_p: Mask) -> Array:
+        """The unbiased squared MMD."""
         # Centring keeps single precision accurate.
         labels = np.ascontiguousarray(in_p.T) - np.float32(in_p[0].mean())
         quadratic, by_row = np.zeros(len(in_p)), np.zeros(len(labels))
@@ -115,18 +143,15 @@ def _unbiased(within_p: Array, from_p: Array, whole: Array, in_p: Mask) -> Array
     return 2 * (within_p / (n * (n - 1)) + within_q / (m * (m - 1)) - across / (n * m))
 
 
-def _p_value(statistic: Callable[[Mask], Array], n: int, m: int, rng: np.random.Generator) -> float:
-    observed = np.arange(n + m) < n
+def _p_value(statistic: Statistic, p: Array, q: Array, rng: np.random.Generator) -> float:
+    labels = _labels(p, q)
+    return permutation_p_value(
+        lambda in_p: {"mmd": statistic(in_p.T)}, labels, partial(shuffles, labels, rng=rng)
+    )
 
-    def shuffled(count: int) -> Mask:
-        return rng.permuted(np.tile(observed, (count, 1)), axis=1)
 
-    values = statistic(np.vstack([observed, shuffled(_FIRST_DRAWS)]))
-    threshold = values[0] - _TIE * np.abs(values).max()
-    if (rough := float(np.mean(values >= threshold))) > _PLAINLY_LARGE:
-        return rough
-    values = np.append(values, statistic(shuffled(_DRAWS - _FIRST_DRAWS)))
-    return min(float(np.mean(values >= threshold)), _PLAINLY_LARGE)
+def _labels(p: Array, q: Array) -> Mask:
+    return np.arange(len(p) + len(q)) < len(p)
 
 
 def _pooled(p: Array, q: Array) -> Array:

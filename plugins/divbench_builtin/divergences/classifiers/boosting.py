@@ -11,8 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from divbench import Sample
 from divbench.contracts import Array
-from divbench.toolkit import Encoding, Pool
-from divbench_builtin.divergences.classifiers.stopping import log_loss, log_odds, validation_split
+from divbench.learn import Pool, log_loss
+from divbench.toolkit import Encoding
 
 _LEARNING_RATE = 0.25
 _FIRST_TREES, _MOST_TREES = 32, 512
@@ -52,16 +52,16 @@ def fit(p: Sample, q: Sample, rng: np.random.Generator) -> _Trees:
     with _THREADS.limit(limits=1, user_api="openmp"):
         trees = _best_count(model, X, pool)
         model.set_params(max_iter=trees, warm_start=False).fit(X, pool.in_p)
-    return _Trees(encoding, model, log_odds(pool.in_p))
+    return _Trees(encoding, model, math.log(len(p) / len(q)))
 
 
 def _best_count(model: HistGradientBoostingClassifier, X: Array, pool: Pool) -> int:
-    training, validation = validation_split(pool)
+    training, validation = pool.validation_split()
     trees = _FIRST_TREES
     while True:
         model.set_params(max_iter=trees, warm_start=True).fit(X[training], pool.in_p[training])
         stages = model.staged_decision_function(X[validation])
-        losses = np.array([log_loss(each.ravel(), pool.in_p[validation]) for each in stages])
+        losses = np.array([log_loss(each.ravel(), pool.in_p[validation]).mean() for each in stages])
         # On samples that separate the loss falls for ever, so gains of under a nat in all go.
         best = 1 + int(np.argmax(losses <= losses.min() + 1 / len(X)))
         if best <= (1 - _PATIENCE) * trees or trees >= _MOST_TREES:

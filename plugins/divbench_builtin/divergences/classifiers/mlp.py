@@ -11,8 +11,8 @@ from sklearn.neural_network import MLPClassifier
 
 from divbench import Sample
 from divbench.contracts import Array, Indices, Mask
+from divbench.learn import log_loss
 from divbench.toolkit import Encoding
-from divbench_builtin.divergences.classifiers.stopping import log_loss, log_odds, validation_split
 
 _HIDDEN = (64,)
 _LEARNING_RATE = 0.04
@@ -80,10 +80,10 @@ def fit(p: Sample, q: Sample, rng: np.random.Generator) -> _Networks:
     X = inputs(X)
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         networks = [
-            _trained(X, pool.in_p, *validation_split(pool, fold), decay, rng)
+            _trained(X, pool.in_p, *pool.validation_split(fold), decay, rng)
             for fold, decay in enumerate(_DECAYS)
         ]
-    return _Networks(encoding, inputs, networks, log_odds(pool.in_p))
+    return _Networks(encoding, inputs, networks, math.log(len(p) / len(q)))
 
 
 def _trained(
@@ -111,7 +111,7 @@ def _trained(
         model.partial_fit(X[training], in_p[training], classes=None if mean else [False, True])
         layers = [np.vstack(each) for each in zip(model.coefs_, model.intercepts_, strict=True)]
         mean = [a + _AVERAGING * (b - a) for a, b in zip(mean or layers, layers, strict=True)]
-        loss = log_loss(_logits(mean, X[validation]), in_p[validation])
+        loss = log_loss(_logits(mean, X[validation]), in_p[validation]).mean()
         waited = 0 if loss < least - _LEAST_GAIN else waited + 1
         if loss < least:
             best, least = mean, loss

@@ -8,7 +8,7 @@ import numpy as np
 import divbench
 from divbench import Context, Sample
 from divbench.contracts import Array
-from divbench_builtin.divergences.rivals.coordinates import coordinates
+from divbench.learn import as_points
 from divbench_builtin.divergences.rivals.distances import energy_unbiased, mmd_unbiased, w2_exact
 from divbench_builtin.divergences.rivals.gaussian import gaussian_estimator
 from divbench_builtin.divergences.rivals.neighbours import dp_ensemble, kl_bias_reduced, load
@@ -16,14 +16,14 @@ from divbench_builtin.divergences.rivals.renyi import renyi_knn_named
 from divbench_builtin.measures import ENERGY, LISTED, MMD, W2
 
 
-def _on_coordinates(
+def _on_points(
     function: Callable[[Array, Array], float], p: Sample, q: Sample, context: Context
 ) -> float:
-    return function(*coordinates(p, q, context))
+    return function(*as_points(p, q, context))
 
 
 def _transport(p: Sample, q: Sample, context: Context) -> float:
-    x, y = coordinates(p, q, context)
+    x, y = as_points(p, q, context)
     if x.shape[1] > 2:
         context.warn(
             "this is the distance between the rows themselves: in three or more columns it stays"
@@ -70,7 +70,7 @@ def divbench_estimators(
         yield divbench.Estimator(
             f"{measure.name}-unbiased",
             measure.name,
-            partial(_on_coordinates, function),
+            partial(_on_points, function),
             description="the U-statistic over all pairs of rows",
             revision=1,
             parts=(measure,),

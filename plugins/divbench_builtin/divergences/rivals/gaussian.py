@@ -7,7 +7,7 @@ import numpy as np
 
 from divbench import Context, Estimator, Measure, NotApplicable, Sample
 from divbench.contracts import Array
-from divbench_builtin.divergences.rivals.coordinates import coordinates
+from divbench.learn import as_points
 from divbench_builtin.measures import GEOMETRIC
 
 
@@ -35,7 +35,7 @@ def gaussian_plug_in(measure: Measure, p: Array, q: Array) -> float:
 
 def _of_exact_values(measure: Measure, p: Sample, q: Sample, context: Context) -> float:
     """A measure of distances needs no density, so a singular covariance does no harm."""
-    x, y = coordinates(p, q, context)
+    x, y = as_points(p, q, context)
     if min(len(x), len(y)) <= x.shape[1]:
         context.warn("a sample has no more rows than columns, so noise inflates this a great deal")
     first, second = ((z.mean(axis=0), np.atleast_2d(np.cov(z.T))) for z in (x, y))

@@ -33,7 +33,7 @@ def run(
     measures: Sequence[Measure], estimator: Estimator, samples: Samples, context: Context
 ) -> dict[str, float]:
     pair = samples.standardised if _needs_common_units(estimator, measures) else samples.as_drawn
-    context.untimed(lambda: pair.offer(takes_samples=estimator.takes_samples))
+    context.untimed(lambda: pair.offer_to(estimator))
     estimate = pair.estimate(estimator, context)
     if not math.isfinite(estimate.value):
         raise ValueError(f"the estimate is {'NaN' if math.isnan(estimate.value) else 'infinite'}")

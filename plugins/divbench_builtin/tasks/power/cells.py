@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from divbench import Context, Estimator, InputError, NotApplicable, Pair, Problem, TwoSampleTest
+from divbench import Context, Estimator, NotApplicable, Pair, Problem, TwoSampleTest
 from divbench.contracts import Dataset
 from divbench.toolkit import SamplePair, read_pair
 from divbench_builtin.datasets.faint import PUBLISHED_SIZES
@@ -27,18 +26,13 @@ def draw(problem: Problem, context: Context) -> Samples:
     assert isinstance(pair, Pair)
     p, q = pair.sample(context.generator("rows"), problem.size, problem.size)
     # Standardised, or a test on distances would see only the column with the largest units.
-    drawn = read_pair(p, q, context, standardize=True)
-    # Both forms are made here, outside any timing. A refusal recurs for those that it concerns.
-    for takes_samples in (False, True):
-        with suppress(InputError):
-            drawn.offer(takes_samples=takes_samples)
-    return Samples(drawn, _is_equal(pair))
+    return Samples(read_pair(p, q, context, standardize=True), _is_equal(pair))
 
 
 def run(entrant: Estimator | TwoSampleTest, samples: Samples, context: Context) -> dict[str, float]:
     if not samples.pair.is_honoured_by(entrant):
         raise NotApplicable("it takes the rows for independent, and they are not")
-    offered = samples.pair.offer(takes_samples=entrant.takes_samples)
+    offered = context.untimed(lambda: samples.pair.offer_to(entrant))
     result = entrant(offered.p, offered.q, context)
     p_value = result if isinstance(result, float) else result.p_value
     if p_value is None:
