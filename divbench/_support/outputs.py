@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import TypeAlias
 
 from divbench._support.errors import InputError
 
@@ -77,20 +77,11 @@ def check_outputs(paths: Iterable[Path], *, inputs: Inputs = ()) -> None:
 def write_standard_output(text: str) -> None:
     """Write and flush, so that a full disk is an `InputError`."""
     try:
-        write_while_read(sys.stdout, text)
+        print(text, end="", flush=True)
     except OSError as error:
         with contextlib.suppress(OSError):  # or Python would try again as it exits
             sys.stdout.close()
         raise InputError(f"cannot write to standard output: {error.strerror}") from error
-
-
-def write_while_read(stream: TextIO, text: str) -> None:
-    """Once the reader has seen enough, as `head` does, drop the text and let the work go on."""
-    try:
-        print(text, end="", file=stream, flush=True)
-    except BrokenPipeError:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def is_read_only(path: Path) -> bool:

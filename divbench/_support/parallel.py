@@ -27,9 +27,14 @@ def thread_count() -> int:
         if not asked.isdecimal() or int(asked) < 1:
             raise InputError(f"DIVBENCH_THREADS must be a whole number from 1, not {asked!r}")
         return int(asked)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return usable_cores()
+
+
+def usable_cores() -> int:
+    """Allowing for this process's affinity, and for a container's quota."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,32 @@
 """The `divbench` command."""
 
 import atexit
+import functools
 import gc
 import io
 import sys
+from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from divbench import __version__
 from divbench._support.errors import InputError
+from divbench._support.progress import progress_shown
 from divbench.cli.output import say, tell
-from divbench.cli.progress import with_progress
+
+
+def _with_progress(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        is_typed_in = "-" in sys.argv and sys.stdin.isatty()  # the bar would erase the table
+        with progress_shown() if sys.stderr.isatty() and not is_typed_in else nullcontext():
+            command(**given)
+
+    return run
+
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,7 +39,7 @@ _ON_TABLES = "estimate diff information bounds select split"
 COMMANDS = f"{_ON_TABLES} compare leaderboard report export merge list check"
 for name in COMMANDS.split():
     command = import_module(f"divbench.cli.{name}").command
-    app.command(name)(with_progress(command) if name in _ON_TABLES.split() else command)
+    app.command(name)(_with_progress(command) if name in _ON_TABLES.split() else command)
 
 
 def _print_version(asked: bool) -> None:
@@ -43,7 +57,26 @@ def _root(
     """Estimate how far apart two distributions are, and benchmark the estimators."""
 
 
+class _Pipe(io.FileIO):
+    """Once its reader has seen enough, as `head` does, the text is dropped and the work goes on."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
 def main() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream and stream is getattr(sys, f"__{name}__") and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(
+                sys,
+                name,
+                io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True),
+            )
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     # Walking the objects of numba and pandas, at import and at exit, is a fifth of a small run.

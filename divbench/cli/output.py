@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from divbench._support.outputs import write_standard_output, write_while_read
+from divbench._support.outputs import write_standard_output
 from divbench.cli.options import Format
 from divbench.report.text import Row, display, printable, to_csv, to_json, to_markdown
 
@@ -16,7 +16,7 @@ def say(text: str = "") -> None:
 
 def tell(text: str, label: str = "note") -> None:
     """A note, warning or error."""
-    write_while_read(sys.stderr, f"{label}: {printable(text)}\n")
+    print(f"{label}: {printable(text)}", file=sys.stderr)
 
 
 def print_rows(rows: Sequence[Row], format: Format, *, as_json: Any = None) -> None:

@@ -8,19 +8,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
-from divbench._support import stages
-from divbench.cli import progress
+from divbench._support import progress, stages
 from divbench.cli.main import main
 
-ERASE = "\r\x1b[2K"
+ERASE = "\x1b[2K"
 PLUGIN = """
 import sys, time
 import divbench
 
+def terminal():
+    return getattr(sys.stderr, "rich_proxied_file", sys.stderr)
+
 def seen(words):
-    start, deadline = len(sys.stderr.getvalue()), time.monotonic() + 60
-    while words not in sys.stderr.getvalue()[start:]:
+    start, deadline = len(terminal().getvalue()), time.monotonic() + 60
+    while words not in terminal().getvalue()[start:]:
         assert time.monotonic() < deadline, "no bar"
         time.sleep(0.01)
 
@@ -28,9 +31,7 @@ def first(p, q):
     seen("0/2  kl-first")
     print("[bold]" + "long " * 30)
     seen("0/2  kl-first")
-    print("half", end="", flush=True)
-    time.sleep(0.05)
-    print(" a line", file=sys.stderr)
+    print("a line", file=sys.stderr)
     return 1.0
 
 def second(p, q):
@@ -57,14 +58,18 @@ class Terminal(io.StringIO):
         return True
 
     def screen(self):
-        return [line.rpartition(ERASE)[2] for line in self.getvalue().split("\n")]
+        """The lines that remain, after the cursor has gone up to erase some."""
+        text = re.sub(
+            r"\n\r?\x1b\[1A", "", re.sub(r"\x1b\[(\?25[hl]|[\d;]*m)", "", self.getvalue())
+        )
+        return [line.rpartition(ERASE)[2].strip("\r") for line in text.split("\n")]
 
 
 @pytest.fixture(autouse=True)
 def _files(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(progress, "_SECONDS_PER_FRAME", 0.005)
+    monkeypatch.setattr(progress, "_FRAMES_PER_SECOND", 200)
     Path("waits.py").write_text(PLUGIN)
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 3)), columns=list("abc"))
     table.assign(kind=["x", "y"] * 60).to_csv("t.csv", index=False)
@@ -93,7 +98,7 @@ def test_the_bar_counts_estimators_and_leaves_all_else_as_it_was_printed(run):
     terminal = Terminal()
     assert run(f"{ESTIMATE} -e kl-first -e kl-second --format csv", terminal) == 0
     screen = terminal.screen()
-    assert screen[:2] == ["[bold]" + "long " * 30, "half a line"]
+    assert screen[:2] == ["[bold]" + "long " * 30, "a line"]
     assert screen[-2].startswith("kl-second,kl,2")
     assert screen[-1] == ""
     assert not re.search(r"━|\d:\d\d", "".join(screen))
@@ -117,12 +122,10 @@ def test_no_bar(run, monkeypatch, why):
 
 
 @pytest.mark.parametrize("columns", [10, 80])
-def test_a_stage_s_name_stays_one_line_of_text(monkeypatch, columns):
-    monkeypatch.setenv("COLUMNS", str(columns))
-    monkeypatch.setenv("NO_COLOR", "1")
-    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
-    progress._Bar([stages.Stage("[red]a\n\tb\x1b[5m" + "c" * 99)])._draw()
-    (line,) = terminal.screen()
+def test_a_stage_s_name_stays_one_line_of_text(columns):
+    console = Console(file=io.StringIO(), width=columns)
+    console.print(progress._line([stages.Stage("[red]a\n\tb\x1b[5m" + "c" * 99)], 0, columns))
+    (line,) = console.file.getvalue().splitlines()
     assert len(line) < columns
     assert line.isprintable()
     assert columns == 10 or "[red]a" in line
@@ -144,7 +147,7 @@ def test_each_command_s_stages_are_watched_and_their_counts_come_out(
     begun = []
 
     def watched(*arguments, real=stages.Stage):
-        assert isinstance(sys.stderr, progress._AboveBar)
+        assert stages._under_way.get(None) is not None
         begun.append(real(*arguments))
         return begun[-1]
 

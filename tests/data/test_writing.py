@@ -1,6 +1,9 @@
 import csv
 import gzip
 import itertools
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -161,3 +164,15 @@ def test_an_array_never_rounds_an_id():
     pq.write_table(pa.table(EXACT).select(["amount", "account"]), "t.parquet")
     with pytest.raises(InputError, match="1234567890123456789"):
         Tables().load("t.parquet", need_label=False).write({Path("a.npy"): [0, 1]})
+
+
+def test_a_closed_pipe_loses_no_file_and_changes_no_status():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    pd.DataFrame(rows, columns=["a", "b"]).assign(y=["p", "q"] * 30).to_csv("t.csv", index=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = "diff t.csv --by y --rows rows.csv --fail-above 0.5"
+    command = [sys.executable, "-c", "from divbench.cli.main import main; main()", *line.split()]
+    assert subprocess.run(command, stdout=writer, stderr=writer, check=False).returncode == 0
+    os.close(writer)
+    assert len(pd.read_csv("rows.csv")) == 60
