@@ -12,8 +12,8 @@ import divbench
 from divbench.catalog.registry import load_catalog
 from divbench.engine.plan import Request, make_plan
 from divbench.store.database import Database
+from divbench.store.recorder import Recorder
 from divbench.store.records import Outcome, Run, Status
-from divbench.store.writing import Recorder
 
 PLUGIN = """
 import divbench

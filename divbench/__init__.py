@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from divbench.api.bounds import TargetError as TargetError
     from divbench.api.bounds import bayes_error as bayes_error
     from divbench.api.bounds import target_error as target_error
+    from divbench.api.compare import compare as compare
     from divbench.api.diff.comparison import diff as diff
     from divbench.api.diff.comparison import diff_many as diff_many
     from divbench.api.diff.density_ratio import DensityRatio as DensityRatio
@@ -59,7 +60,6 @@ if TYPE_CHECKING:
     from divbench.contracts import Truth as Truth
     from divbench.contracts import TwoSampleTest as TwoSampleTest
     from divbench.contracts.hookspecs import hookimpl as hookimpl
-    from divbench.engine.compare import compare as compare
     from divbench.report.leaderboard import Leaderboard as Leaderboard
     from divbench.report.stored import export as export
     from divbench.report.stored import leaderboard as leaderboard
@@ -82,7 +82,7 @@ _NAMES_BY_MODULE = {
     "api.diff.comparison": "diff diff_many",
     "api.diff.density_ratio": "DensityRatio",
     "api.diff.result": "Diff Diffs",
-    "engine.compare": "compare",
+    "api.compare": "compare",
     "_support.errors": "InputError NotApplicable",
     "contracts.hookspecs": "hookimpl",
     "catalog.listing": "list_registered",

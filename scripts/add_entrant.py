@@ -11,7 +11,7 @@ from divbench.catalog.registry import load_catalog
 from divbench.cli.board import DEFAULT_TOP, print_board
 from divbench.cli.options import Format
 from divbench.store.database import Database, published_path
-from divbench.store.reading import read_task_series
+from divbench.store.queries import read_task_series
 from scripts.registry import contributed_plugins, updating
 
 
@@ -30,7 +30,7 @@ def add(names: list[str], task: str, replace: bool = False) -> None:
                 f"{entrant.name} is already published; if it is yours, give --replace"
             )
     names = [entrant.name for entrant in entrants]
-    with updating("adding", (), catalog) as copy:
+    with updating("adding", None, catalog) as copy:
         board = divbench.compare(names, task=task, published=True, db=copy, retry=True)
         print_board(board, Format.table, DEFAULT_TOP, False, names)
         statuses = set(board.missing().query("entrant in @names")["status"])

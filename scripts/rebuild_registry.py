@@ -1,89 +1,125 @@
 """Bring the published results up to date: python -m scripts.rebuild_registry [PART...].
 
-A part is a task, a suite or a suite's file. Only missing and changed cells run, and it resumes.
+Only missing and changed cells run. Each part is published as it ends, and an interrupted one
+resumes. To publish something soon, begin with --repeats 1; a later run adds the others.
+A problem keeps only the repeats that all its entrants have.
 """
 
 import argparse
 import sys
-from dataclasses import replace
-from pathlib import Path
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import divbench
 from divbench.catalog.registry import Catalog, load_catalog
-from divbench.engine.plan import Request, make_plan
-from divbench.engine.provenance import describe_run, machine
-from divbench.engine.suites import find_suite
+from divbench.contracts.records import is_named
+from divbench.engine.revisions import Outdated
 from divbench.store.database import Database, published_path
-from divbench.store.reading import read_task_series
-from divbench.store.records import Outcome, Status
-from divbench.store.writing import Recorder
-from scripts.registry import contributed_plugins, installed, is_contributed, updating
+from divbench.store.queries import read_task_series
+from scripts.registry import contributed_plugins, updating
 
-PARTS = (
-    *("standard", "tables", "hard", "power", "information"),
-    *("bayes-error", "feature-selection", "domain-adaptation", "sampling"),
+# These take most of the time, so they run at one size of a task.
+SLOW = (
+    *("*-mlp", "*-boosting", "*-lightgbm", "*-densratio-*"),
+    *("*-smile", "*-mine", "*-infonce", "kl-fnn"),
 )
-# The repeats at each size, where they are not the part's own. Time and the file's size limit them.
-REPEATS = {"standard": {100: 5, 300: 5, 1000: 10, 5000: 2}, "tables": {1000: 3}, "hard": {1000: 3}}
-# The size from which an entrant is not run, as it alone would take a third of the time.
-TOO_SLOW_FROM = {"kl-densratio-ulsif": 5000}
+LARGEST_FILE = 25_000_000
 
 
-def suite_of(part: str, catalog: Catalog) -> divbench.Suite:
-    """With the contributed entrants that its task has published."""
-    suite = divbench.Suite(part, task=part) if part in catalog.tasks else find_suite(part, catalog)
+@dataclass(frozen=True)
+class Part:
+    """A suite, or a task's defaults, at these sizes if any are given, and `without` some globs."""
+
+    plan: str
+    repeats: int
+    sizes: tuple[int, ...] = ()
+    without: tuple[str, ...] = ()
+
+
+# The most important first.
+PARTS = {
+    "standard": Part("standard", 3, (1000,)),
+    "power": Part("power", 20),
+    "tables": Part("tables", 2, (1000,)),
+    "hard": Part("hard", 2, (1000,)),
+    "standard-small": Part("standard", 3, (100, 300), SLOW),
+    "beyond-normal": Part("beyond-normal", 2),
+    "bayes-error": Part("bayes-error", 2),
+    "feature-selection": Part("feature-selection", 3),
+    "domain-adaptation": Part("domain-adaptation", 3),
+    "sampling": Part("sampling", 1),
+    "standard-large": Part("standard", 2, (5000,), SLOW),
+}
+
+
+def suite_of(part: Part, only: Sequence[str], catalog: Catalog) -> divbench.Suite:
+    """With the contributed entrants that its task has published; with `only`, none but those."""
+    suite = catalog.suites.get(part.plan) or divbench.Suite(part.plan, task=part.plan)
+    task, database = catalog.task(suite.task), Database(published_path())
     if suite.seed or suite.parameters:
-        raise divbench.InputError(f"{part}: published results have the task's own settings")
-    series = read_task_series(Database(published_path()), suite.task).values()
-    published = installed({each.entrant for each in series}, catalog)
-    contributed = [name for name, each in published.items() if is_contributed(each, catalog)]
-    own = suite.estimators or catalog.task(suite.task).estimators
-    return replace(suite, estimators=(*own, *contributed))
+        raise divbench.InputError(f"{part.plan}: published results have the task's own settings")
+    published = {each.entrant for each in read_task_series(database, task.name).values()}
+    contributed = [
+        name
+        for name, entrant in catalog.entrants.items()
+        if name in published and not catalog.origin[entrant].is_builtin
+    ]
+    wanted = [*(suite.estimators or task.estimators), *contributed]
+    names = [
+        each.name
+        for each in catalog.select_entrants(wanted, task.kinds)
+        if any(is_named(each.name, glob) for glob in only or ["*"])
+        and not any(is_named(each.name, glob) for glob in part.without)
+    ]
+    if only and names and Outdated.of(database, task, catalog).datasets:
+        raise divbench.InputError(f"{task.name} or its datasets have changed; run every entrant")
+    return replace(suite, estimators=names, sizes=part.sizes or suite.sizes, repeats=part.repeats)
 
 
-def by_size(suite: divbench.Suite) -> list[divbench.Suite]:
-    repeats = REPEATS.get(suite.name, {})
-    return [replace(suite, sizes=(size,), repeats=n) for size, n in repeats.items()] or [suite]
-
-
-def mark_too_slow(suite: divbench.Suite, db: Path, catalog: Catalog) -> None:
-    """Store those cells as timed out, so that they do not run and every leaderboard says why."""
-    for name, least in TOO_SLOW_FROM.items():
-        if name in suite.estimators and (sizes := [n for n in suite.sizes if n >= least]):
-            task = catalog.task(suite.task)
-            request = Request(task, [name], suite.datasets, sizes, suite.repeats, None, {}, True)
-            plan, reason = make_plan(request, catalog), f"too slow to run at {least} rows"
-            run = describe_run("python -m scripts.rebuild_registry", catalog)
-            outcomes = [
-                Outcome(e.dataset, name, e.size, e.repeat, machine(), Status.timeout, reason)
-                for e in plan.pending({})
-            ]
-            Recorder(Database(db, write=True), plan.series, run).add(outcomes)
-
-
-def rebuild(parts: list[str]) -> None:
-    catalog, wanted = load_catalog(), contributed_plugins()
+def check_plugins(catalog: Catalog) -> None:
+    """The entrants of one that is absent or broken would be taken to have gone."""
+    wanted = contributed_plugins()
     if {plugin.name for plugin in catalog.plugins if not plugin.is_builtin} != wanted.keys():
         folders = " ".join(f"./plugins/{folder.name}" for folder in wanted.values())
         raise divbench.InputError(f"install {folders}, and no other plugin")
-    for plugin in catalog.plugins:
-        if plugin.problems:  # its entrants would be taken to have gone
-            raise divbench.InputError(f"plugin {plugin.name}: {plugin.problems[0]}")
-    suites = [each for part in parts for each in by_size(suite_of(part, catalog))]
-    with updating("rebuilding", {suite.task for suite in suites}, catalog) as copy:
-        for suite in suites:
-            mark_too_slow(suite, copy, catalog)
-            board = divbench.compare(suite=suite, db=copy)
-            done = f"{suite.name}, sizes {suite.sizes or 'as usual'}: {board.failed} cells failed"
-            print(done, *board.skipped, sep="\nskipped ", flush=True)
-            if len(failures := board.missing()):
-                print(failures.to_string())
+    if any(plugin.problems for plugin in catalog.plugins):
+        raise divbench.InputError("mend the plugins first")
+
+
+def rebuild(parts: Sequence[str], entrants: Sequence[str] = (), repeats: int | None = None) -> None:
+    catalog = load_catalog()
+    check_plugins(catalog)
+    if unknown := set(parts) - PARTS.keys():
+        raise divbench.InputError(f"no part is named {', '.join(sorted(unknown))}")
+    tasks = set()
+    for name in parts:
+        part = replace(PARTS[name], repeats=min(PARTS[name].repeats, repeats or sys.maxsize))
+        if not (suite := suite_of(part, entrants, catalog)).estimators:
+            continue
+        start = time.monotonic()
+        with updating("rebuilding", suite.task, catalog) as copy:
+            board = divbench.compare(suite=suite, db=copy, retry=True)
+        minutes = (time.monotonic() - start) / 60
+        print(f"{name}: {minutes:.1f} minutes", *board.skipped, sep="\nskipped ", flush=True)
+        if board.failed:
+            print(board.missing().query("status != 'not applicable'").to_string())
+        tasks.add(suite.task)
+    for task in sorted(tasks):
+        gaps = divbench.leaderboard(task=task, db=published_path()).missing()
+        if len(gaps := gaps[gaps["status"] == "not run"]):
+            names = ", ".join(gaps["entrant"].unique())
+            print(f"{task} ranks {names} without some cells; rebuild its other parts")
+    if published_path().stat().st_size > LARGEST_FILE:
+        raise divbench.InputError("the published results are too large to ship; cut some repeats")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS, help=f"default: {' '.join(PARTS)}")
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=" ".join(PARTS))
+    parser.add_argument("--entrants", nargs="+", default=(), metavar="GLOB", help="only these")
+    parser.add_argument("--repeats", type=int, metavar="N", help="at most this many")
     try:
-        rebuild(parser.parse_args().parts)
+        rebuild(**vars(parser.parse_args()))
     except divbench.InputError as error:
         sys.exit(f"error: {error}")

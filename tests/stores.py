@@ -1,8 +1,8 @@
 """Write made-up results straight into a database."""
 
 from divbench.store.database import Database
+from divbench.store.recorder import Recorder
 from divbench.store.records import Outcome, Run, Series, Status
-from divbench.store.writing import Recorder
 
 
 def store(estimates, db=None, *, dataset="near", truth=1.0, size=100, dimension=2, machine="m"):

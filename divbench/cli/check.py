@@ -24,7 +24,7 @@ def command(
     """
     from collections import Counter
 
-    from divbench.engine.checking import check_in_sandbox
+    from divbench.engine.checks import check_in_sandbox
 
     findings = check_in_sandbox(estimators, plugins=plugin or (), timeout=timeout)
     rows = [vars(finding) for finding in findings]

@@ -16,6 +16,7 @@ from divbench.cli.tables import LabelOption, Tables, with_tables
 
 if TYPE_CHECKING:
     from divbench.contracts import Dataset
+    from divbench.report.leaderboard import Leaderboard
 
 DEFAULT_SUITE = "first-look"
 _LARGEST_OWN_SIZE = 1000
@@ -73,7 +74,7 @@ def command(
     same command again runs only what is missing.
     """
     _refuse_files(estimators or [])
-    from divbench.engine.compare import compare
+    from divbench.api.compare import compare
 
     choices = (estimators, task, dataset, data, sizes, settings, suite, published, plugin)
     # Programs read the other formats, and keep the task's own defaults.
@@ -113,12 +114,18 @@ def command(
     if bare and top == DEFAULT_TOP and not (show_all or per_problem):
         print_summary(board, db)
     else:
-        print_board(board, format, None if show_all else top, per_problem, estimators or ())
+        shown = [*(estimators or ()), *_own_entrants(board)]
+        print_board(board, format, None if show_all else top, per_problem, shown)
     if published:
         tell("after `divbench merge --published`, your reports show these entrants together")
     if board.failed:
         tell("some cells failed; --retry runs them again")
         raise typer.Exit(1)
+
+
+def _own_entrants(board: "Leaderboard") -> list[str]:
+    """Those of plugins other than the builtins, however they were chosen."""
+    return [record.name for record, by in board.catalog.origin.items() if not by.is_builtin]
 
 
 def _takes_only_pairs(task: str | None, suite: str | None, plugins: list[Path]) -> bool:

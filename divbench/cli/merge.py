@@ -26,7 +26,7 @@ def command(
     Where two values of a cell conflict, yours stays, both are printed, and the exit status is 1.
     """
     from divbench.store.database import published_path
-    from divbench.store.merging import merge
+    from divbench.store.merge import merge
 
     if not sources and not published:
         raise InputError("name the results files to add, or give --published")

@@ -17,8 +17,8 @@ from typing import Any
 
 from divbench._support.errors import InputError, describe
 from divbench.engine.job import Job
-from divbench.engine.local import SAVE_EVERY_SECONDS, Save
 from divbench.engine.plan import Batch
+from divbench.engine.pool import SAVE_EVERY_SECONDS, Save
 from divbench.engine.process import Stopped
 from divbench.engine.sandbox import Sandbox
 from divbench.store.records import Outcome

@@ -30,11 +30,11 @@ class Request:
     task: Task
     estimators: Sequence[str | Entrant]
     datasets: Sequence[str | Dataset]
-    sizes: Sequence[int]
-    repeats: int | None
-    seed: int | None
-    parameters: Mapping[str, Any]
-    skip_missing: bool
+    sizes: Sequence[int] = ()
+    repeats: int | None = None
+    seed: int | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    skip_missing: bool = False
     exact_sizes: Mapping[str, Sequence[int]] | None = None
 
 

@@ -11,7 +11,7 @@ from divbench._support.errors import InputError
 from divbench.catalog.registry import Catalog
 from divbench.engine.plan import Plan, Request, make_plan
 from divbench.store.database import Database
-from divbench.store.reading import read_outcomes, read_task_series
+from divbench.store.queries import read_outcomes, read_task_series
 from divbench.store.records import Outcome, Place, Series, Status, without_version
 
 _REPEATS_TO_CHOOSE_FROM = 3
@@ -106,11 +106,8 @@ class Probes:
             self._plan.task,
             [self._plan.entrants.get(series.entrant, series.entrant)],
             [self._plan.datasets.get(series.dataset, series.dataset)],
-            sizes=(),
-            repeats=1,
             seed=int(series.seed),
             parameters=json.loads(series.parameters),
-            skip_missing=False,
             exact_sizes={series.dataset: [cell.size]},
         )
         try:

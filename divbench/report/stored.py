@@ -11,11 +11,12 @@ import pandas as pd
 from divbench._support.errors import InputError, unknown_name
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Task
+from divbench.engine.revisions import Outdated
 from divbench.report.leaderboard import Leaderboard
 from divbench.report.ranking import matching
 from divbench.report.results import TaskResults
 from divbench.store.database import Database, DatabasePath, published_path
-from divbench.store.reading import read_cells, read_runs, read_series
+from divbench.store.queries import read_cells, read_runs, read_series
 from divbench.store.records import CELL_COLUMNS
 
 
@@ -115,6 +116,8 @@ def leaderboard(
     filters = Filters(task, estimators, measures, datasets, sizes, dimensions, seed)
     database, catalog = open_results(db, published), load_catalog(plugins)
     results, skipped, notes = _read_results(database, filters, catalog.tasks)
+    for each in results if published else ():
+        notes += Outdated.of(database, each.task, catalog).notes(each.cells)
     return Leaderboard(results, catalog, tuple(skipped), notes, runs=read_runs(database))
 
 

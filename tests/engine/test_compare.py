@@ -13,7 +13,7 @@ import pytest
 import divbench
 from divbench.catalog.registry import load_catalog
 from divbench.store.database import Database
-from divbench.store.reading import read_runs
+from divbench.store.queries import read_runs
 from runs import PLUGIN, run, values
 
 pytestmark = pytest.mark.usefixtures("in_process")

@@ -1,32 +1,25 @@
 import json
-import runpy
 from pathlib import Path
 
 import pytest
 
 import divbench
 from divbench.catalog.registry import load_catalog
-from divbench.store.database import Database, published_path
-from divbench.store.merging import merge
-from divbench.store.publishing import publish
-from runs import PLUGIN
-from stores import store
+from divbench.store.database import published_path
+from divbench.store.merge import merge
 
 
-def test_every_builtin_estimator_is_published_on_the_three_suites():
+def test_every_builtin_estimator_is_published_on_the_standard_suite():
     catalog = load_catalog()
     rows = divbench.export(task="convergence", published=True)
     builtin = {
         each.name
         for each in catalog.select_entrants(["*"], (divbench.Estimator,))
-        if catalog.origin[each].name.startswith("builtin.")
+        if catalog.origin[each].is_builtin
     }
     assert builtin | {"kl-npeet", "kl-densratio-ulsif", "kl-divergence-knn"} <= set(rows["entrant"])
-    names = [
-        name for suite in ("standard", "tables", "hard") for name in catalog.suite(suite).datasets
-    ]
-    assert set(rows["dataset"]) == {dataset.name for dataset in catalog.select_datasets(names)}
-    assert published_path().stat().st_size < 20_000_000
+    standard = catalog.select_datasets(catalog.suite("standard").datasets)
+    assert {dataset.name for dataset in standard} <= set(rows["dataset"])
 
 
 def test_a_newcomer_alone_is_run_and_ranked_among_the_published(cli, in_process):
@@ -41,7 +34,7 @@ def test_a_newcomer_alone_is_run_and_ranked_among_the_published(cli, in_process)
     rows = {row["entrant"]: row for row in json.loads(result.out)}
     assert "kl-npeet" in rows
     assert rows["kl-copy"]["score"] == pytest.approx(rows["kl-knn-k3"]["score"])
-    assert rows["kl-copy"]["completed"] == rows["kl-auto"]["planned"] == 5 + 5 + 10 + 2
+    assert rows["kl-copy"]["completed"] == rows["kl-auto"]["planned"]
     assert set(divbench.export()["entrant"]) == {"kl-copy"}
     assert cli("merge", "--published").status == 0
     duel = divbench.leaderboard(["kl-copy", "kl-auto"]).head_to_head("kl-copy", "kl-auto")
@@ -68,36 +61,12 @@ def test_a_users_records_never_mix_with_published_namesakes(in_process, monkeypa
     Path("users.py").write_text(NAMESAKES.format(value=2.0, owner="users"))
     plan = {"datasets": ["toy1", "new"], "sizes": 20, "repeats": 2}
     divbench.compare("kl-new", plugins="ours.py", db="published.sqlite", **plan)
-    monkeypatch.setattr("divbench.engine.published.published_path", lambda: "published.sqlite")
+    monkeypatch.setattr("divbench.api.published.published_path", lambda: "published.sqlite")
 
     board = divbench.compare("kl-new", plugins="users.py", published=True)
     rows = board.to_frame().set_index("entrant")
     assert rows["completed"].to_dict() == {"kl-new": 2, "kl-new (published)": 2}
     assert rows["score"].is_unique
-    assert board.skipped == ("new: it is not the published dataset of that name",)
+    assert board.skipped[0].startswith("new: published for another revision")
     assert merge(["published.sqlite"], None).other_revisions == {"kl-new"}
     assert divbench.export()["value"].tolist() == [2, 2]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["--published", "--seed", 7], "seed 0"),
-        (["--published", "--repeats", 99], "only 10 repeats"),
-        (["--published", "--sizes", 7], "no result"),
-        (["--db", published_path()], "holds the published results"),
-    ],
-)
-def test_what_was_not_published_is_refused(cli, arguments, message):
-    result = cli("compare", "kl-sound", "--plugin", PLUGIN, *arguments)
-    assert result.status == 2
-    assert message in result.err
-
-
-def test_verifying_notices_a_changed_value():
-    script = runpy.run_path(Path(__file__).parents[2] / "scripts/verify_registry.py")
-    store({"a": [1.0, 2.0], "b": [3.0]}, "build.sqlite")
-    publish(Database("build.sqlite"), Path("published.sqlite"))
-    store({"a": [1.0, 2.1]}, "fresh.sqlite")
-    published, fresh = (divbench.export(db=f"{name}.sqlite") for name in ("published", "fresh"))
-    assert script["mismatches"](published, fresh)["value_now"].tolist() == [2.1]

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from divbench.store.database import Database
+from divbench.store.recorder import Recorder
 from divbench.store.records import Outcome, Run, Series, Status
-from divbench.store.writing import Recorder
 
 PLUGIN = Path(__file__).with_name("plugin_with_figures.py")
 HOSTILE = '</script><img src=x onerror="window.ran=1"><a href="http://127.0.0.1:1/">&amp;_%'

@@ -12,25 +12,25 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from divbench.api.published import Published
 from divbench.catalog.registry import Catalog, PluginPaths, load_catalog
 from divbench.contracts import Dataset, Entrant, Record, Suite, Task
 from divbench.engine.cluster import ClusterWorkers
 from divbench.engine.job import Job, Limits
-from divbench.engine.local import LocalWorkers, Save
 from divbench.engine.plan import Batch, Plan, Request, make_plan
+from divbench.engine.pool import LocalWorkers, Save
 from divbench.engine.probes import Probes
 from divbench.engine.progress import progress_bar
 from divbench.engine.provenance import describe_run
-from divbench.engine.published import Published
+from divbench.engine.rechecks import Recheck
 from divbench.engine.suites import find_suite, whole_number
-from divbench.engine.versions import Recheck
 from divbench.report.leaderboard import Leaderboard
 from divbench.report.results import TaskResults
 from divbench.report.text import printable
 from divbench.store.database import Database, DatabasePath
-from divbench.store.reading import read_cells
+from divbench.store.queries import read_cells
+from divbench.store.recorder import Recorder
 from divbench.store.records import FAILURES, Outcome
-from divbench.store.writing import Recorder
 
 Workers: TypeAlias = LocalWorkers | ClusterWorkers
 
@@ -81,8 +81,8 @@ def compare(
         skip_missing=not _listed(datasets),
     )
     limits = Limits.of(base.timeout if timeout is None else timeout, memory)
-    jobs = _cores() if jobs is None else whole_number("jobs", jobs, 1, 4096)
-    rivals = Published(asked) if published else None
+    jobs = None if jobs is None else whole_number("jobs", jobs, 1, 4096)
+    rivals = Published(asked, catalog) if published else None
     asked = rivals.request if rivals else asked
     plan = make_plan(asked, catalog)
     if rivals:
@@ -110,17 +110,12 @@ def compare(
 
     cells = _within(plan, read_cells(database, recorder.series_ids.values()))
     failed = int(cells["status"].isin(FAILURES).sum())
-    results = TaskResults(plan.task, rivals.beside(cells, plan) if rivals else cells)
-    return Leaderboard(
-        [results],
-        skipped=tuple(plan.skipped),
-        remarks=verdict.notes,
-        failed=failed,
-        catalog=catalog,
-    )
+    cells, notes = rivals.beside(cells, plan) if rivals else (cells, [])
+    results = [TaskResults(plan.task, cells)]
+    return Leaderboard(results, catalog, tuple(plan.skipped), [*verdict.notes, *notes], failed)
 
 
-def _workers(job: Job, jobs: int, scheduler: str | None) -> Workers:
+def _workers(job: Job, jobs: int | None, scheduler: str | None) -> Workers:
     return ClusterWorkers(job, scheduler) if scheduler else LocalWorkers(job, jobs)
 
 
@@ -138,10 +133,6 @@ def _run(workers: Workers, batches: Sequence[Batch], save: Save, doing: str, sho
 
 def _listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | int | Record) else list(value)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _within(plan: Plan, cells: pd.DataFrame) -> pd.DataFrame:

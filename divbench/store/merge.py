@@ -13,9 +13,9 @@ from sqlalchemy import Connection, func, select
 from divbench._support.errors import InputError
 from divbench.store import schema
 from divbench.store.database import Database, DatabasePath
-from divbench.store.reading import read_series
+from divbench.store.queries import read_series
+from divbench.store.recorder import put_cells, put_run, put_series
 from divbench.store.records import Run, Status
-from divbench.store.writing import put_cells, put_run, put_series
 
 # Processors and linear-algebra libraries round differently, which is no conflict.
 _RELATIVE_TOLERANCE = 1e-9

@@ -13,8 +13,8 @@ from sqlalchemy import Column, Connection, Select, Text, exists, func, select
 
 from divbench.store import schema
 from divbench.store.database import Database
+from divbench.store.recorder import among
 from divbench.store.records import CELL_COLUMNS, FAILURES, Outcome, Series, Status
-from divbench.store.writing import among
 
 _BATCHES = 16
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 
+from joblib import cpu_count
+
 from divbench.engine.job import Job
 from divbench.engine.plan import Batch
 from divbench.engine.process import Stopped
@@ -19,11 +21,11 @@ Save = Callable[[Sequence[Outcome]], None]
 
 
 class LocalWorkers:
-    """Up to `jobs` workers, started when first needed and kept until `close`."""
+    """`jobs` workers, or one a core, started when first needed and kept until `close`."""
 
-    def __init__(self, job: Job, jobs: int) -> None:
+    def __init__(self, job: Job, jobs: int | None = None) -> None:
         self._stop = threading.Event()
-        self._sandboxes = [Sandbox(job, self._stop) for _ in range(jobs)]
+        self._sandboxes = [Sandbox(job, self._stop) for _ in range(jobs or cpu_count())]
 
     def run(self, batches: Sequence[Batch], save: Save) -> None:
         """Call `save`, on this thread, with all that finishes, even when interrupted."""
