@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import divbench
-from divbench_builtin.densities.knn import LISTED_K, knn_density
+from divbench_builtin.densities.knn import LISTED_K, knn_density, search_cost
 from divbench_builtin.densities.parzen import MODES, parzen_density
+
+__all__ = ["knn_density", "search_cost"]
 
 
 @divbench.hookimpl

@@ -11,7 +11,7 @@ import numpy as np
 
 from divbench import Truth
 from divbench.contracts import Array
-from divbench_builtin.divergences.rivals.distances import energy_unbiased, mmd_unbiased
+from divbench_builtin.divergences import energy_unbiased, mmd_unbiased
 
 Sampler = Callable[[np.random.Generator, int, int], tuple[Array, Array]]
 

@@ -12,9 +12,7 @@ import numpy as np
 from divbench.contracts import Array, Measure, Pair, Truth
 from divbench_builtin.datasets.synthetic.distributions import Distribution, Gaussian
 from divbench_builtin.datasets.synthetic.geometry import simulated_energy, simulated_mmd
-from divbench_builtin.measures import CS, ISE, MEASURES, TV
-from divbench_builtin.measures.geometric import ENERGY, GEOMETRIC, MMD
-from divbench_builtin.measures.renyi import order_in
+from divbench_builtin.measures import CS, ENERGY, GEOMETRIC, ISE, MEASURES, MMD, TV, order_in
 
 _SIMULATED_ROWS = 150_000  # from each side
 

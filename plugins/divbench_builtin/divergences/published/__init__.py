@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import divbench
-from divbench_builtin.densities.knn import knn_density, search_cost
+from divbench_builtin.densities import knn_density, search_cost
 from divbench_builtin.divergences.published.measures import MEASURES, DensityMeasure, readouts
 from divbench_builtin.divergences.published.spanning import (
     dp_between_subjects,

@@ -8,9 +8,9 @@ import numpy as np
 
 from divbench import Context, Estimator, NotApplicable
 from divbench.contracts import Array
-from divbench_builtin.densities.knn import knn_density
+from divbench_builtin.densities import knn_density
 from divbench_builtin.divergences.rivals.neighbours import load
-from divbench_builtin.measures.renyi import order_in, renyi_named
+from divbench_builtin.measures import order_in, renyi_named
 
 _NAME = re.compile(r"([^-]+)-knn-k([1-9][0-9]{0,8})")
 

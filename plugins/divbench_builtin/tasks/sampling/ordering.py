@@ -9,7 +9,7 @@ import numpy as np
 
 from divbench import Context, Estimator, NotApplicable
 from divbench.contracts import Array, Indices
-from divbench_builtin.divergences.published import fit_and_readouts, with_k_capped
+from divbench_builtin.divergences import fit_and_readouts, with_k_capped
 from divbench_builtin.tasks.sampling.design import LEVELS
 from divbench_builtin.tasks.sampling.samples import Samples
 
