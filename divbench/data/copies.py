@@ -21,7 +21,7 @@ from divbench.data.sample import Sample
 _LEAST_EXCESS, _DEVIATIONS = 1.5, 4
 # Of the pairs of one item's outcomes, at least this share is taken to disagree.
 _LEAST_DISAGREEMENT = 0.1
-_SMALLEST_POINT_MASS = 10
+_RARE, _SMALLEST_POINT_MASS = 4, 10  # rows
 
 
 def find_copies(
@@ -54,27 +54,25 @@ def find_copies(
     counts[:, is_mass], ordinary = 0, ~is_mass[ids]
     if counts.sum(axis=0).max() < 2:
         return None
-    within = [_equal_pairs(each) for each in counts]
+    within, rows = sum(map(_equal_pairs, counts)), int(ordinary.sum())
     expected = sum(_pairs_by_chance(sample.take(side), ordinary[side]) for side in sides)
     if labels is not None:
-        disagreeing = _equal_pairs(np.bincount(items[ordinary])) - sum(within)
+        disagreeing = _equal_pairs(np.bincount(items[ordinary])) - within
         expected = max(expected, disagreeing / _LEAST_DISAGREEMENT)
-    are_shared = False
-    if in_p is not None:
-        n, m = np.maximum([in_p.sum(), (~in_p).sum()], 2).astype(np.float64)
-        across, ratio = float(counts[0] @ counts[1]), n * m / (n * (n - 1) + m * (m - 1))
-        # By Cauchy and Schwarz, independent samples match each other no more than themselves.
-        most = math.sqrt(within[0] * within[1] * n * m / ((n - 1) * (m - 1)))
-        are_shared = across - most > _DEVIATIONS * math.sqrt(2 * max(most, ratio * expected))
-        expected = expected if are_shared else max(expected, across / ratio)
+    are_shared = in_p is not None and _are_shared(counts, expected)
+    if in_p is not None and not are_shared:
+        expected = max(expected, _pairs_as_across(counts, in_p.mean()))
     # Columns that depend on each other repeat more than is expected, and copying seldom makes
     # many of each row. So the more equals a row has, the greater the excess must be.
-    excess = _LEAST_EXCESS + (sum(within) / ordinary.sum() / 2) ** 2
-    if sum(within) <= excess * expected + _DEVIATIONS * math.sqrt(2 * expected):
-        if not are_shared:
+    if not _exceeds(within, expected, _LEAST_EXCESS + (within / rows / 2) ** 2):
+        # The repeats are real, so any copies among them cannot be picked out, only paired off.
+        earlier = _occurrences(2 * ids + sides[0])
+        if are_shared:
+            ids = _joint(ids, earlier)
+        elif in_p is not None and within > expected + rows / 2 and _are_resampled(counts, in_p):
+            ids = _joint(2 * ids + in_p, earlier // 2)
+        else:
             return None
-        # Real repeats, in tables with rows in common: the k-th in P is the k-th in Q.
-        ids = _joint(ids, _occurrences(2 * ids + sides[0]))
     codes = np.where(ordinary, ids, -1 - np.arange(len(ids)))
     return np.unique(codes, return_inverse=True)[1]
 
@@ -108,6 +106,30 @@ def row_hashes(values: Array) -> Hashes:
     for column in values.T:
         hashes = mixed(hashes + np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64))
     return hashes
+
+
+def _exceeds(pairs: float, expected: float, factor: float) -> bool:
+    return pairs > factor * expected + _DEVIATIONS * math.sqrt(2 * expected)
+
+
+def _are_shared(counts: Indices, by_chance: float) -> bool:
+    """By Cauchy and Schwarz, independent samples match each other no more than themselves."""
+    n, m = np.maximum(counts.sum(axis=1), 2).astype(np.float64)
+    p, q = _equal_pairs(counts[0]) / (n - 1), _equal_pairs(counts[1]) / (m - 1)
+    most = max(math.sqrt(p * q * n * m), by_chance * n * m / (n**2 + m**2))
+    return _exceeds(float(counts[0] @ counts[1]), most, 1)
+
+
+def _pairs_as_across(counts: Indices, share: float) -> float:
+    """The equal pairs within the samples, were rows as likely to match there as across them."""
+    return float(counts[0] @ counts[1]) * (share**2 + (1 - share) ** 2) / (share * (1 - share))
+
+
+def _are_resampled(counts: Indices, in_p: Mask) -> bool:
+    """A bootstrap gives each row one more equal in its sample. Only rare rows show that clearly."""
+    rare = counts[:, counts.sum(axis=0) <= _RARE]
+    expected = _pairs_as_across(rare, float(in_p.mean()))
+    return _exceeds(sum(map(_equal_pairs, rare)), expected, _LEAST_EXCESS)
 
 
 def _point_masses(counts: Indices) -> Mask:

@@ -113,7 +113,8 @@ class Relabelling:
         keys, cells = np.unique(2 * groups + in_p, return_inverse=True)
         if copies is not None:
             _, first, codes = np.unique(copies[rows], return_index=True, return_inverse=True)
-            rows, places = rows[np.sort(first)], np.argsort(np.argsort(first))[codes]
+            order = rng.permutation(len(first))  # a row with many copies first appears sooner
+            rows, places = rows[first[order]], np.argsort(order)[codes]
         mass = np.ones(len(in_p)) if weights is None else weights.copy()
         for side in (in_p, ~in_p):
             mass[side] /= mass[side].mean()
