@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from divbench._support.context import Context
 from divbench._support.errors import InputError, NotApplicable
@@ -52,6 +52,18 @@ class Result(Estimate):
     unit: str = "row"
     given: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, found: Estimate, warnings: Iterable[str], **origin: Any) -> Self:
+        """`found` in plain floats, with all the warnings that concern it."""
+        return cls(
+            found.value,
+            found.interval and (float(found.interval[0]), float(found.interval[1])),
+            None if found.p_value is None else float(found.p_value),
+            tuple(dict.fromkeys(warnings)),
+            accuracy=found.accuracy,
+            **origin,
+        )
+
     @property
     def caveats(self) -> tuple[str, ...]:
         """Those of the `warnings` that could change the conclusion, as sentences."""
@@ -85,6 +97,8 @@ def estimate(
     missing: Missing = "keep",
     subject: Any = None,
     serial: bool | None = None,
+    weights: Any = None,
+    given: str | Sequence[str] | None = None,
     seed: int = 0,
     plugins: PluginPaths = (),
 ) -> Result:
@@ -95,15 +109,18 @@ def estimate(
     disjoint ones.
 
     p, q : arrays of shape (n, d) and (m, d); pandas or polars frames, whose columns are matched by
-        name and may hold categories; or `Sample`s, whose gaps are kept.
+        name and may hold categories; or `Sample`s, whose missing values are kept.
     estimator : a name such as "kl-knn-k3", or an `Estimator`.
     standardize : give each column of numbers unit variance first.
     ties : whether to allow for copied rows and rounding, leave them raw, or refuse them.
-    missing : whether a gap is a value of its own, an error, the end of its row, or filled in.
+    missing : whether an empty cell is a value, an error, the end of its row, or filled in.
     subject : the column that names each row's patient, site or the like, or a pair of arrays of
         ids. One may be in both samples. The question is then about new subjects.
     serial : whether the rows are in time order. With None, they are read both ways if neighbours
         are alike, and as a series if that changes the verdict.
+    weights : the column that says how much each row counts, as in a survey, or a pair of arrays.
+        It is no feature, and a table without it has equal weights.
+    given : columns to hold fixed. js given Z is js(X, Z) - js(Z): what differs beyond Z.
 
     The result's `verdict` says what the value means, and its `warnings` all that was done.
 
@@ -115,8 +132,20 @@ def estimate(
     chosen = choose_estimators([estimator], plugins)
     if len(chosen) > 1:
         raise InputError(f"{estimator!r} matches {len(chosen)} estimators; use estimate_many")
-    matched = _read(p, q, missing, subject, serial, seed)
-    (result,) = _estimate(matched, chosen, standardize, ties, seed).values()
+    (result,) = estimate_many(
+        p,
+        q,
+        chosen,
+        standardize=standardize,
+        ties=ties,
+        missing=missing,
+        subject=subject,
+        serial=serial,
+        weights=weights,
+        given=given,
+        seed=seed,
+        plugins=plugins,
+    ).values()
     return result
 
 
@@ -130,6 +159,8 @@ def estimate_many(
     missing: Missing = "keep",
     subject: Any = None,
     serial: bool | None = None,
+    weights: Any = None,
+    given: str | Sequence[str] | None = None,
     seed: int = 0,
     plugins: PluginPaths = (),
 ) -> dict[str, Result]:
@@ -139,7 +170,21 @@ def estimate_many(
     """
     wanted = [estimators] if isinstance(estimators, Choice) else estimators
     chosen = choose_estimators(wanted, plugins)
-    return _estimate(_read(p, q, missing, subject, serial, seed), chosen, standardize, ties, seed)
+    matched = read_samples(
+        {"P": p, "Q": q},
+        missing=missing,
+        subject=subject,
+        serial=serial,
+        weights=weights,
+        given=given,
+        rng=Context(seed).generator("missing"),
+    )
+    estimation = Estimation(matched, standardize, ties, seed)
+    if wait := estimation.long_wait(chosen):
+        warnings.warn(f"{wait}; pass fewer rows, or use a faster estimator", stacklevel=2)
+    results = [estimation.run(estimator) for estimator in chosen]
+    refuse_if_none_applies(results)
+    return {result.estimator: result for result in results}
 
 
 def choose_estimators(wanted: Iterable[Choice], plugins: PluginPaths) -> list[Estimator]:
@@ -224,17 +269,14 @@ class Estimation:
     def _result(
         self, estimator: Estimator, found: Estimate, *more: str, problem: str | None = None
     ) -> Result:
-        offered, interval = self._offer(estimator), found.interval
+        offered = self._offer(estimator)
         p, q = self.pair.matched.samples
         if isinstance(offered.p, Sample) and isinstance(offered.q, Sample):
             p, q = offered.p, offered.q
         rows, units = (len(offered.p), len(offered.q)), None if p.is_independent else Units.of(p, q)
-        return Result(
-            found.value,
-            None if interval is None else (float(interval[0]), float(interval[1])),
-            None if found.p_value is None else float(found.p_value),
+        return Result.of(
+            found,
             (*offered.notes, *found.warnings, *more),
-            accuracy=found.accuracy,
             estimator=estimator.name,
             measure=estimator.measure,
             rows=rows,
@@ -250,19 +292,3 @@ class Estimation:
 def refuse_if_none_applies(results: Sequence[Result]) -> None:
     if all(result.problem for result in results):
         raise NotApplicable(f"{results[0].estimator}: {results[0].problem}")
-
-
-def _read(p: Any, q: Any, missing: str, subject: Any, serial: bool | None, seed: int) -> Matched:
-    rng = Context(seed).generator("missing")
-    return read_samples({"P": p, "Q": q}, missing=missing, subject=subject, serial=serial, rng=rng)
-
-
-def _estimate(
-    matched: Matched, estimators: list[Estimator], standardize: bool, ties: str, seed: int
-) -> dict[str, Result]:
-    estimation = Estimation(matched, standardize, ties, seed)
-    if wait := estimation.long_wait(estimators):
-        warnings.warn(f"{wait}; pass fewer rows, or use a faster estimator", stacklevel=3)
-    results = [estimation.run(estimator) for estimator in estimators]
-    refuse_if_none_applies(results)
-    return {result.estimator: result for result in results}

@@ -14,13 +14,13 @@ from divbench._support.errors import InputError
 from divbench._support.stdout import prints_to_stderr
 from divbench._support.wording import listed
 from divbench.api.estimate import Missing, Result
+from divbench.api.readings import LEVEL
 from divbench.api.variables import read_variables
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Estimate, Estimator, Information, Sample
 from divbench.data.copies import row_hashes
 
 DEFAULT_ESTIMATOR = "mi-auto"
-_LEVEL = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class InformationResult(Result):
     def _plain_words(self) -> list[str]:
         if not (self.x_columns and self.y_columns and math.isfinite(self.value)):
             return []
-        if self.p_value is not None and self.p_value > _LEVEL:
+        if self.p_value is not None and self.p_value > LEVEL:
             return [
                 f"No dependence was found that chance would not explain (p = {self.p_value:.2g})."
             ]
@@ -123,11 +123,9 @@ def mutual_information(
         found = variables.estimate(entrant, context)
     x, y = variables.x, variables.y
     doubts = [] if math.isfinite(found.value) else ["the value is not finite; ties can cause this"]
-    return InformationResult(
-        found.value,
-        found.interval and (float(found.interval[0]), float(found.interval[1])),
-        None if found.p_value is None else float(found.p_value),
-        tuple(dict.fromkeys([*variables.table.notes, *found.warnings, *doubts])),
+    return InformationResult.of(
+        found,
+        [*variables.table.notes, *found.warnings, *doubts],
         estimator=entrant.name,
         measure="mi",
         rows=(len(x), len(y)),

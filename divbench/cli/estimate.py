@@ -15,12 +15,14 @@ from divbench.cli.containment import plugins_contained
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import (
+    GivenOption,
     MaxRowsOption,
     SerialOption,
     SubjectOption,
     Tables,
     Ties,
     TiesOption,
+    WeightsOption,
     print_paragraphs,
     tell_notes,
     with_tables,
@@ -62,7 +64,9 @@ def command(
         typer.Option("--groups", metavar="P,Q", help="Which two values of --by, in this order."),
     ] = None,
     subject: SubjectOption = None,
-    serial: SerialOption = False,
+    serial: SerialOption = None,
+    weights: WeightsOption = None,
+    given: GivenOption = None,
     standardize: Annotated[
         bool, typer.Option("--standardize", help="Give every column unit variance first.")
     ] = False,
@@ -82,7 +86,7 @@ def command(
         chosen = analysis.choose_estimators(estimators or analysis.DEFAULT_ESTIMATORS, plugin or ())
     matched, titles = load_pair(
         tables.open([p] if q is None else [p, q], seed, plugin or ()),
-        tables.column_options(subject=subject, serial=serial),
+        tables.column_options(subject=subject, serial=serial, weights=weights, given=given),
         by=by,
         groups=groups or (),
         max_rows=max_rows,
@@ -197,6 +201,7 @@ def _record(result: "Result", titles: Sequence[str]) -> dict[str, Any]:
         "rows": result.rows,
         "units": result.units,
         "columns": result.columns,
+        "given": result.given,
     }
 
 

@@ -159,7 +159,3 @@ def _is_sort_key(sample: Sample, j: int, runs: Indices, together: Mask) -> bool:
     # Levels may be sorted in any order, so it is enough that each lies in one stretch.
     codes = np.nan_to_num(values + 1).astype(np.intp) * len(runs) + runs
     return len(np.unique(codes)) == 1 + np.count_nonzero(np.diff(codes))
-
-
-def order_warnings(matched: Matched, groups: Indices, **_: bool) -> list[str]:
-    return []

@@ -50,7 +50,7 @@ def with_mean_weight_one(matched: Matched) -> Matched:
     for role, sample in zip(matched.roles, matched.samples, strict=True):
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         if not weights.any():
-            raise InputError(f"every weight of {role} is 0, from row {sample.rows[0]} on")
+            raise InputError(f"every weight of {role} is 0, from its first row to its last")
         weights = weights / weights.max()  # so that the sum cannot overflow
         scaled.append(weights / weights.mean())
     are_equal = all(np.ptp(each) == 0 for each in scaled)
