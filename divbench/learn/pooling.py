@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -76,6 +76,22 @@ class Pool:
         else:
             assigned = assign_folds(by_first_row(strata[origin]), units, folds)
         return cls(sample, in_p, units, assigned, origin, arrange, trainable, design)
+
+    @classmethod
+    def of_table(
+        cls, table: Sample, halves: Mask, rng: np.random.Generator, folds: int = FOLDS
+    ) -> tuple[Pool, Indices]:
+        """One table, as two `halves` that differ in a target; and the position of each pooled row.
+
+        If its groups are too few to fill the folds, `design` says so, and the folds go by row.
+        """
+        by_half = np.append(np.flatnonzero(halves), np.flatnonzero(~halves))
+        pool = cls.of(table.take(halves), table.take(~halves), rng, folds, halves[by_half] * 1)
+        if not pool.design.are_too_few:
+            return pool, by_half[pool.origin]
+        alone = replace(table, subjects=None, copies=None, serial=False)
+        found, order = cls.of_table(alone, halves, rng, folds)
+        return replace(found, design=pool.design), order
 
     def __len__(self) -> int:
         return len(self.in_p)
