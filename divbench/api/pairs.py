@@ -53,6 +53,10 @@ class SamplePair:
         gaps, ties = self.context.generator("missing"), self.context.generator("ties")
         return arrays_of_pair(self.matched, self.standardize, self.ties, gaps, ties)
 
+    @cached_property
+    def _scale_warning(self) -> str | None:
+        return scale_warning(self.exact)
+
     def is_honoured_by(self, entrant: Estimator | TwoSampleTest) -> bool:
         """False if it cannot allow for subjects or a series. It is offered no copies instead."""
         first = self.matched.samples[0]
@@ -99,7 +103,7 @@ class SamplePair:
         if takes_samples:
             matched = self.exact if with_copies else self.distinct
             (p, q), notes = matched.samples, matched.notes
-            warning = None if scale_free else scale_warning(matched)
+            warning = None if scale_free else self._scale_warning
             return Offered(p, q, p.names, (*notes, warning) if warning else notes)
         arrays = self.arrays
         unheard = arrays.scale_warning if scale_free else None

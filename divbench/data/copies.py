@@ -43,9 +43,10 @@ def find_copies(
     >>> len(set(find_copies(Sample.of(np.tile(x, 3)))))
     100
     """
-    hashes = row_hashes(sample.values)
-    if np.diff(np.sort(hashes)).all():
-        return None
+    for columns in (8, None):  # a few columns tell most rows apart
+        hashes = row_hashes(sample.values[:, :columns])
+        if np.diff(np.sort(hashes)).all():
+            return None
     items = np.unique(hashes, return_inverse=True)[1]
     ids = items if labels is None else _joint(items, labels)
     sides = [np.ones(len(ids), np.bool_)] if in_p is None else [in_p, ~in_p]

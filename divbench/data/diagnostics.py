@@ -1,6 +1,7 @@
 """Warnings about rows and columns that mislead estimators."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from divbench.data.arranging import Hashes
 # Copies of more than this share of the rows are told beside the verdict.
 _ROUTINE_SHARE = 0.05
 _UNEVEN_SCALES = 30
+_SINGULAR = 1e-10
 _MOST_COLUMNS_TO_FACTOR = 1000
 
 
@@ -56,8 +58,8 @@ def collinear(pooled: Array, names: Sequence[str]) -> list[str]:
     rows, columns = pooled.shape
     if not 1 < columns <= min(rows // 2, _MOST_COLUMNS_TO_FACTOR):
         return []
-    involved = _linearly_dependent(pooled[: 20 * columns])
-    if involved and rows > 20 * columns:
+    involved = _linearly_dependent(pooled[: 2 * columns + 50])
+    if involved and rows > 2 * columns + 50:
         involved = _linearly_dependent(pooled)
     if not involved:
         return []
@@ -83,5 +85,9 @@ def _linearly_dependent(rows: Array) -> list[int]:
     gram = centred.T @ centred
     lengths = np.sqrt(np.diag(gram))
     lengths[lengths == 0] = 1
-    values, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
-    return np.flatnonzero((vectors[:, values < 1e-10] ** 2).sum(axis=1) > 1e-8).tolist()
+    correlations = gram / lengths / lengths[:, None]
+    with suppress(np.linalg.LinAlgError):  # the quick way to see that no eigenvalue is that small
+        np.linalg.cholesky(correlations - _SINGULAR * np.eye(len(gram)))
+        return []
+    values, vectors = np.linalg.eigh(correlations)
+    return np.flatnonzero((vectors[:, values < _SINGULAR] ** 2).sum(axis=1) > 1e-8).tolist()

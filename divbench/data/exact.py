@@ -39,7 +39,8 @@ def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
         coarse = found.tied_columns(np.ones_like(in_p), fine_too=False)
         found.refuse([matched.names[varying[j]] for j in coarse])
     elif len(tied) and ties == "auto":
-        numbers = (pooled[:, j] for j in tied[~matched.samples[0].is_category[tied]])
+        on_grid = ~matched.samples[0].is_category & (2 * (distinct - 1) <= len(pooled))
+        numbers = (pooled[:, j] for j in tied[on_grid[tied]])
         list(in_threads(_snap_to_grid, numbers, pooled.size))
         matched = matched.with_values(pooled)
         if matched.samples[0].is_independent and len(tied) == len(varying):
@@ -106,7 +107,8 @@ def _spreads(matched: Matched) -> Array:
     spreads = np.zeros(pooled.shape[1])
     numbers = ~matched.samples[0].is_category & ~np.isnan(pooled).all(axis=0)
     numbers &= np.fmax.reduce(pooled) > np.fmin.reduce(pooled)
-    spreads[numbers] = np.nanstd(pooled[:, numbers], axis=0)
+    deviation = np.nanstd if np.isnan(pooled).any() else np.std
+    spreads[numbers] = deviation(pooled if numbers.all() else pooled[:, numbers], axis=0)
     return spreads
 
 

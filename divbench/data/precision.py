@@ -9,7 +9,7 @@ import numpy as np
 from divbench._support.arrays import Array, Mask
 from divbench.data.matched import Matched
 
-_FIRST_ROWS = 64
+_FIRST_ROWS = 256  # enough to rule out most columns
 # The last of float32's 24 bits, which halves, quarters and the like do not reach.
 _LAST_BITS = 0xFF
 
@@ -19,8 +19,11 @@ def in_one_precision(matched: Matched) -> Matched:
 
     Otherwise 22.78 and its float32, 22.780000686..., would tell the samples apart.
     """
-    is_single = np.array([_is_single(sample.values) for sample in matched.samples])
-    if not (is_mixed := is_single.any(axis=0) & ~is_single.all(axis=0)).any():
+    fit = np.array([_fits_single(sample.values[:_FIRST_ROWS]) for sample in matched.samples])
+    is_mixed = np.zeros(len(matched.columns), dtype=np.bool_)
+    for j in np.flatnonzero(fit.any(axis=0) & ~fit.all(axis=0)):
+        is_mixed[j] = any(_is_single(sample.values[:, j]) for sample in matched.samples)
+    if not is_mixed.any():
         return matched
     samples = []
     for sample in matched.samples:
@@ -30,15 +33,14 @@ def in_one_precision(matched: Matched) -> Matched:
     return replace(matched, samples=tuple(samples))
 
 
-def _is_single(values: Array) -> Mask:
-    """For each column, whether its fractions fit float32, and some need its last bits."""
-    head = values[:_FIRST_ROWS]
-    is_single = ((_rounded(head) == head) | np.isnan(head)).all(axis=0)
-    for j in np.flatnonzero(is_single):
-        fractions = values[np.floor(values[:, j]) < values[:, j], j]
-        rounded = _rounded(fractions)
-        is_single[j] = (rounded == fractions).all() and (rounded.view(np.uint32) & _LAST_BITS).any()
-    return np.asarray(is_single)
+def _fits_single(values: Array) -> Mask:
+    return np.asarray(((_rounded(values) == values) | np.isnan(values)).all(axis=0))
+
+
+def _is_single(column: Array) -> bool:
+    """Whether its fractions fit float32, and some need its last bits."""
+    fractions = column[np.floor(column) < column]
+    return bool(_fits_single(fractions) and (_rounded(fractions).view("u4") & _LAST_BITS).any())
 
 
 def _rounded(values: Array) -> np.typing.NDArray[np.float32]:

@@ -17,7 +17,7 @@ from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each
 from divbench.data.flattening import as_numbers
 from divbench.data.matched import LARGEST, Classified, Matched
 from divbench.data.ordering import sorted_columns
-from divbench.data.ties import TIE_POLICIES, Ties
+from divbench.data.ties import TIE_POLICIES, Ties, may_matter
 
 PREPARATION_REVISION = 2
 
@@ -82,7 +82,7 @@ def arrays_of_pair(
     for role, sample in zip("PQ", matched.parted(values), strict=True):
         pool.warnings += diagnostics.constant_in(sample, role, names)
     pool.warnings += diagnostics.collinear(values, names)
-    if pool.has_ties and ties != "raw":
+    if ties != "raw" and may_matter(pool.tied_rows, len(in_p)):
         found = Ties.of(pool.values, matched.sides, pool.sources)
         pool.collapse(found, copies_of_pair(matched), rng)
         pool.warnings += diagnostics.one_table(found.row_ids, in_p)
@@ -107,7 +107,7 @@ def arrays_of_classes(
     pool = _Pool.of(table.matched, ties, rng, indicators=False)
     in_source = table.matched.sides == 0
     row_ids = np.arange(rows)
-    if pool.has_ties:
+    if pool.tied_rows.any():
         groups = np.concatenate([codes, np.full(len(pool.values) - rows, len(classes))])
         found = Ties.of(pool.values, groups, pool.sources)
         row_ids = found.row_ids[:rows]
@@ -143,7 +143,7 @@ class _Pool:
     sources: list[str]  # the given column behind each, if some had to be encoded
     keep: Mask
     spreads: Array
-    has_ties: bool
+    tied_rows: Indices  # in each column, how many repeat an earlier value
     is_dithered: Mask | bool = False
     warnings: list[str] = field(default_factory=list)
 
@@ -172,7 +172,7 @@ class _Pool:
                 f"column {quoted(names[j])} has values over {_VAST:,.0f} times as far out as its"
                 " others, which were moved next to them; if they mark gaps, blank them"
             )
-        has_ties = bool((ordered[:, 1:] == ordered[:, :-1]).any())
+        tied_rows = np.count_nonzero(ordered[:, 1:] == ordered[:, :-1], axis=1)
         ordered -= ordered.mean(axis=1, keepdims=True)
         spreads = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / len(values))
         if spreads.min() < _NARROWEST:
@@ -190,7 +190,7 @@ class _Pool:
             sources,
             keep,
             spreads,
-            has_ties,
+            tied_rows,
             False,
             warnings,
         )

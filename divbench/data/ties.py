@@ -84,6 +84,11 @@ class Ties:
         return result.T
 
 
+def may_matter(tied_rows: Indices, rows: int) -> bool:
+    """False for the few ties of float32: no row repeats, and no column is coarse."""
+    return bool(tied_rows.all() or (tied_rows > _TIED_ROWS * rows).any())
+
+
 def _content_key(grid: Grid) -> tuple[int, bytes, float, float]:
     return -len(grid.levels), grid.counts.tobytes(), grid.levels[0], grid.levels[-1]
 
