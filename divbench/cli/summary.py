@@ -30,7 +30,7 @@ def print_summary(board: Leaderboard, db: Path | None = None) -> None:
     from divbench.report.leaderboard import caveats
 
     ranked, contests = board.rankings(), board.contests
-    task, problems = ranked[0].task, [each.problems[each.entered] for each in contests]
+    task, problems = ranked[0].task, [each.problems[each.usual] for each in contests]
     tell_notes(board, but=caveats(ranked))
     podiums = {each.labels["measure"]: verdict.podium(each) for each in ranked}
     everyone = [row for podium in podiums.values() for row in podium.values()]

@@ -18,7 +18,7 @@ from divbench.contracts.records import grid_name
 from divbench.report.bootstrap import gaps, intervals
 from divbench.report.ranking import Contest, Ranking
 from divbench.report.results import DRAW, TaskResults, outside_datasets
-from divbench.report.verdict import podium
+from divbench.report.verdict import podium, size_words
 
 _PLACE = ["task", "measure"]
 
@@ -28,7 +28,8 @@ class Leaderboard:
     """Entrants ranked within each task and measure.
 
     `skipped` says what was left out and why, and `notes` what else to know. After `compare`,
-    `failed` counts its own cells that ended in an error, a time-out or a crash.
+    `failed` counts its own cells that ended in an error, a time-out or a crash. `datasets` and
+    `one_size` narrow the rankings, as a `Contest` explains.
     """
 
     results: Sequence[TaskResults]
@@ -38,10 +39,11 @@ class Leaderboard:
     failed: int = 0
     runs: pd.DataFrame | None = None
     datasets: frozenset[str] | None = None
+    one_size: bool = False
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.remarks, *caveats(self.rankings()))
+        return (*self._scope, *caveats(self.rankings()))
 
     def outside(self) -> Leaderboard:
         """The same, on only those problems that come from the literature."""
@@ -109,7 +111,9 @@ class Leaderboard:
 
         A cell is "not run" where another entrant has that draw and this one has no outcome.
         """
-        tables = {(each.task.name, each.measure): each.missing() for each in self.contests}
+        tables = {
+            (each.task.name, each.measure): each.missing(each.usual) for each in self.contests
+        }
         return pd.concat(tables, names=_PLACE).reset_index(_PLACE).reset_index(drop=True)
 
     def head_to_head(self, first: str, second: str) -> pd.DataFrame:
@@ -137,7 +141,7 @@ class Leaderboard:
             for name, cells in each.measures():
                 measure = self.catalog.measures.get(name)
                 limits = measure.range if measure else (-np.inf, np.inf)
-                contests.append(Contest(each.task, cells, limits, self.datasets))
+                contests.append(Contest(each.task, cells, limits, self.datasets, self.one_size))
         return [each for each in contests if each.entered.any()]
 
     def rankings(self, per_problem: bool = False) -> list[Ranking]:
@@ -151,14 +155,24 @@ class Leaderboard:
 
     @cached_property
     def _rankings(self) -> list[Ranking]:
-        return [each.rank(each.entered) for each in self.contests]
+        return [each.rank(each.usual) for each in self.contests]
+
+    @property
+    def _scope(self) -> list[str]:
+        narrowed = [
+            f"{each.measure} at {size_words(each.task, [each.usual_size])}"
+            for each in self.contests
+            if each.usual_size is not None
+        ]
+        why = "since not every entrant was run at the others (--sizes chooses them)"
+        return [*self.remarks, *[f"ranked at one size, {why}: {listed(narrowed)}"] * bool(narrowed)]
 
     def __repr__(self) -> str:
         table = self.to_frame()[[*_PLACE, "rank", "entrant", "score", "completed", "planned"]]
-        return "\n".join([repr(table), *(f"note: {each}" for each in self.remarks)])
+        return "\n".join([repr(table), *(f"note: {each}" for each in self._scope)])
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>Note: {html.escape(each)}</p>" for each in self.remarks)
+        notes = "".join(f"<p>Note: {html.escape(each)}</p>" for each in self._scope)
         return self.to_frame().to_html(index=False, max_rows=60) + notes
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,6 +69,9 @@ class Contest:
 
     `limits` is the measure's range. With `datasets`, only their problems are `entered`; the others
     still count where a task looks at all cells at once, as for a test's false alarms.
+
+    Slow entrants may have been run at one size only. With `one_size`, that is then the
+    `usual_size`, and `usual` has only its problems.
     """
 
     def __init__(
@@ -76,6 +80,7 @@ class Contest:
         cells: pd.DataFrame,
         limits: tuple[float, float] = (-np.inf, np.inf),
         datasets: Collection[str] | None = None,
+        one_size: bool = False,
     ) -> None:
         self.task, self.measure, self._limits = task, str(cells["measure"].iloc[0]), limits
         self._sign = -1 if task.higher_is_better else 1
@@ -102,12 +107,16 @@ class Contest:
         self._machine = pd.factorize(self._cells["machine"], sort=True)[0].reshape(shape)
         self._seconds = self._cells["seconds"].to_numpy(float).reshape(shape)
 
+        sizes = self.problems["size"].to_numpy()
+        self.usual_size = self._shared_size(sizes[self._problem_of_draw]) if one_size else None
+        self.usual = self.entered & (self.usual_size is None or sizes == self.usual_size)
+
     def finished_cells(self, problems: Mask) -> pd.DataFrame:
         return self._cells[(self._finished & problems[self._problem_of_draw]).ravel()]
 
-    def missing(self) -> pd.DataFrame:
+    def missing(self, problems: Mask) -> pd.DataFrame:
         """How many cells have no value, by entrant, status, reason, dataset and size."""
-        draws = self.entered[self._problem_of_draw]
+        draws = problems[self._problem_of_draw]
         present = (self._run & draws).any(axis=1, keepdims=True)
         cells = self._cells[(~self._finished & draws & present).ravel()]
         keys = ["entrant", "status", "reason", "dataset", "size"]
@@ -180,6 +189,16 @@ class Contest:
         while fallback := scorings[-1].fallback:
             scorings.append(fallback)
         return [Bootstrap(scoring, self._sign, *layout) for scoring in scorings]
+
+    def _shared_size(self, sizes: Indices) -> int | None:
+        """The commonest of the draws' sizes at which all entrants ran, unless they ran at each."""
+        entered = self.entered[self._problem_of_draw]
+        present = self._run[:, entered].any(axis=1)
+        counts = Counter(sizes[entered].tolist())
+        shared = [
+            n for n in counts if self._run[present][:, entered & (sizes == n)].any(axis=1).all()
+        ]
+        return max(shared, key=counts.__getitem__) if 0 < len(shared) < len(counts) else None
 
     def _bootstrap_for(self, problems: Mask) -> Bootstrap:
         able = (each for each in self._bootstraps if each.repeats[problems].any())

@@ -118,7 +118,14 @@ def leaderboard(
     results, skipped, notes = _read_results(database, filters, catalog.tasks)
     for each in results if published else ():
         notes += Outdated.of(database, each.task, catalog).notes(each.cells)
-    return Leaderboard(results, catalog, tuple(skipped), notes, runs=read_runs(database))
+    return Leaderboard(
+        results,
+        catalog,
+        tuple(skipped),
+        notes,
+        runs=read_runs(database),
+        one_size=published and not sizes,
+    )
 
 
 def export(

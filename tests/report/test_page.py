@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree import ElementTree
@@ -292,6 +293,17 @@ def test_a_plugins_task_gets_a_section_with_or_without_figures_of_its_own(view):
     assert "tall: 3.99 at 200" in figure(page, "Heights").locator("rect").all_text_contents()
     for words in ("Taller is better", "How tall it is", "The smallest of them", "KeyError"):
         assert words in page.inner_text("main")
+
+
+def test_the_page_opens_on_the_size_that_all_entrants_ran(view, made_up_db):
+    board = replace(divbench.leaderboard(measures=["j"], db=made_up_db), one_size=True)
+    Path("j.html").write_text(board.to_html(), "utf-8")
+    page = view()
+    page.goto(Path("j.html").resolve().as_uri())
+    assert page.inner_text("#ranks h3") == "j on toy1, with 200 rows a side"
+    page.get_by_label("Size", exact=True).first.select_option("all")
+    assert column(page, "cells")[-1] == "5 of 10"
+    assert "with 50 and 200 rows" in page.inner_text(".card")
 
 
 def test_a_page_works_inside_a_notebook(view, report):

@@ -263,3 +263,13 @@ def test_an_open_interval_is_cut_at_the_measures_range():
     expected = {"open": np.log(2) - 0.1, "tight": 0.1, "miss": 0.01 + 40 * 0.02}
     assert table["interval"].to_dict() == pytest.approx(expected)
     assert table["open"].to_dict() == {"open": 1, "tight": 0, "miss": 0}
+
+
+def test_published_results_rank_at_the_size_that_slow_entrants_ran(monkeypatch):
+    store({"quick": [1.2] * 2}, "published.sqlite", size=100)
+    store({"quick": [1.2] * 2, "slow": [1.1] * 2}, "published.sqlite", size=1000)
+    monkeypatch.setattr("divbench.report.stored.published_path", lambda: Path("published.sqlite"))
+    assert board(published=True)["planned"].to_dict() == {"slow": 2, "quick": 2}
+    assert "kl at 1000 rows a side" in repr(divbench.leaderboard(published=True))
+    assert board(published=True, sizes=[100, 1000]).index.tolist() == ["quick", "slow"]
+    assert len(divbench.leaderboard(published=True).to_frame(per_problem=True)) == 3

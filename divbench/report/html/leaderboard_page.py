@@ -67,7 +67,7 @@ def _task(contests: list[Contest], problems: pd.DataFrame, catalog: Catalog) -> 
 
 
 def _measure(contest: Contest, catalog: Catalog) -> dict[str, Any]:
-    task, views, missing = contest.task, Views(contest, catalog), contest.missing()
+    task, views, missing = contest.task, Views(contest, catalog), contest.missing(contest.entered)
     finished = contest.finished_cells(contest.entered).dropna(axis=1, how="all")
     figures = [figure_data(each, finished) for each in task.figures if len(finished)]
     summary, reach = glossary.explain_measure(task, contest.measure, catalog)
@@ -76,6 +76,7 @@ def _measure(contest: Contest, catalog: Catalog) -> dict[str, Any]:
         "name": contest.measure,
         "summary": summary,
         "reach": reach,
+        "usualSize": contest.usual_size,
         "views": views.views,
         "choices": views.choices,
         "figures": [each for each in figures if each],

@@ -18,6 +18,7 @@ from divbench import Context, Measure, Pair, Sample
 from divbench.contracts import Array, Indices
 from divbench.toolkit import normal_scores, read_pair
 from divbench_builtin.datasets.tables.mixed import MIXED
+from divbench_builtin.datasets.tables.sources import credit_for
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -142,6 +143,7 @@ class Dealt:
             dimension=MIXED[self.table].shape[1],
             max_size=_MOST_REAL_ROWS,
             description=description,
+            credit=credit_for(self.table),
             mixed=True,
             revision=1,
         )
@@ -151,25 +153,26 @@ def _pairs() -> Iterator[Pair]:
     half = math.sqrt(_BETWEEN_SHARE) / 2
     paired = partial(panel, shared=True)
     slow, quick = partial(series, correlation=0.95), partial(series, correlation=0.7)
-    for name, draw, shift, description in (
-        ("subjects-equal", panel, 0, "ten rows a subject, with half the variance between them"),
-        ("subjects-faint", panel, half, "the same, shifted by half a between-subject deviation"),
-        ("subjects-shift", panel, 1.5, "the same, shifted by 1.5 deviations"),
-        ("paired-equal", paired, 0, "the same subjects in both samples"),
-        ("paired-shift", paired, half, "the same, shifted by half a between-subject deviation"),
-        ("series-equal", slow, 0, "two runs of a series with an autocorrelation of 0.95"),
-        ("series-shift", slow, 1.5, "the same, shifted by 1.5 deviations"),
-        ("brief-series-equal", quick, 0, "two runs of a series with an autocorrelation of 0.7"),
-        ("brief-series-shift", quick, 0.5, "the same, shifted by half a deviation"),
+    for family, draw, rows, shifts in (
+        ("subjects", panel, "ten rows a subject", {"faint": half, "shift": 1.5}),
+        ("paired", paired, "the same subjects in both samples", {"shift": half}),
+        ("series", slow, "two runs of a series with an autocorrelation of 0.95", {"shift": 1.5}),
+        ("brief-series", quick, "two runs with an autocorrelation of 0.7", {"shift": 0.5}),
     ):
-        yield shifted(name, draw, shift, description)
+        yield shifted(f"{family}-equal", draw, 0, f"{rows}, with no difference")
+        for name, shift in shifts.items():
+            moved = f"{rows}; in Q, one column moves by {shift:.2g} standard deviations"
+            yield shifted(f"{family}-{name}", draw, shift, moved)
     for table, unit, column in (
         ("telemonitoring", "patients", "PPE"),
         ("seoul_bikes", "runs", "Wind speed (m/s)"),
     ):
-        dealt = f"the table {table}, dealt by whole {unit}"
+        about = f"{MIXED[table].description} ({table}, {MIXED[table].shape[0]:,} rows)"
+        dealt = f"{about}, dealt to P and Q at random by whole {unit}"
         yield Dealt(table, column, 0).pair(f"{table}-{unit}-equal", dealt)
-        yield Dealt(table, column, 1.5).pair(f"{table}-{unit}-tilt", f"{dealt}, tilted by {column}")
+        yield Dealt(table, column, 1.5).pair(
+            f"{table}-{unit}-tilt", f"{dealt}; P then keeps more of the rows with a high {column}"
+        )
 
 
 @divbench.hookimpl

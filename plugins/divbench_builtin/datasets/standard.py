@@ -95,46 +95,46 @@ def _shapes() -> Iterator[divbench.Pair]:
         "student-5d",
         StudentT(np.zeros(5), df=3),
         StudentT(np.full(5, 0.5), 1.5 * _chain(5, 0.4), df=3),
-        description="heavy tails: Student's t with 3 degrees of freedom",
+        description="Student's t with 3 degrees of freedom; Q is shifted, wider and correlated",
     )
     yield known_pair(
         "cauchy-2d",
         StudentT([0, 0], df=1),
         StudentT([1.2, 0], [1, 3], df=1),
-        description="tails so heavy that there is no mean",
+        description="Cauchy tails, with no mean; Q is shifted, and wider in one column",
     )
     yield known_pair(
         "bounded-4d",
         Beta([1, 2, 0.8, 3], [1, 2, 1.5, 1]),
         Beta([1.6, 3, 1.2, 2], [1.6, 1.8, 1, 1.2]),
-        description="beta columns on the unit cube",
+        description="beta columns on the unit cube, with other shapes in Q",
     )
     yield known_pair(
         "lognormal-3d",
         Gaussian(np.zeros(3), _chain(3, 0.5)),
         Gaussian([0.6, -0.3, 0.2], 1.3 * _chain(3, 0.2)),
         warp=Warp(np.exp, partial(np.sum, axis=1)),
-        description="skewed, correlated columns",
+        description="log-normal columns; Q is shifted, wider and less correlated",
     )
     yield known_pair(
         "skewed-8d",
         Gamma([1, 1, 2, 2, 3, 3, 5, 0.8], np.ones(8)),
         Gamma([1.4, 1, 2, 3, 2.2, 3, 5, 0.8], [1, 1.5, 0.7, 0.7, 1, 1, 1.2, 1]),
-        description="gamma columns",
+        description="gamma columns, 6 of 8 with another shape or scale in Q",
     )
     yield known_pair(
         "banana-4d",
         Gaussian(np.zeros(4)),
         Gaussian([0.3, 0.9, 0, -0.5], [1, 0.7, 1.4, 1]),
         warp=Warp(_bend),
-        description="Gaussians bent along parabolas",
+        description="two unlike Gaussians, bent along parabolas",
     )
     yield known_pair(
         "swirl-3d",
         Gaussian(np.zeros(3)),
         Gaussian([1.2, 0, 0.4], [1, 0.6, 1]),
         warp=Warp(_swirl),
-        description="Gaussians wound into a spiral",
+        description="two unlike Gaussians, wound into a spiral",
     )
 
 
@@ -168,13 +168,13 @@ def _records() -> Iterator[divbench.Pair]:
             (5 + np.array([0.9, 0, -0.5, 0, 0.2, 0])) * units,
             1.2 * _chain(6, 0.4) * np.outer(units, units),
         ),
-        description="columns whose units span eight powers of ten",
+        description="Gaussians whose units span eight powers of ten; Q is shifted and wider",
     )
     yield known_pair(
         "rounded-5d",
         Independent(RoundedNormal([0, 10, 3], [1, 2, 1], [0.1, 1, 1]), Bernoulli([0.5, 0.2])),
         Independent(RoundedNormal([0.5, 11, 3], [1, 2, 1.5], [0.1, 1, 1]), Bernoulli([0.3, 0.4])),
-        description="three rounded columns and two of 0/1",
+        description="three rounded columns and two of 0/1, each changed in Q",
     )
     yield known_pair(
         "survey-12d",
@@ -188,7 +188,7 @@ def _records() -> Iterator[divbench.Pair]:
             RoundedNormal([46, 3], [12, 1], [1, 1]),
             Gamma([2, 2], [1400, 1]),
         ),
-        description="0/1 answers, whole numbers and skewed amounts",
+        description="0/1 answers, whole numbers and skewed amounts; 6 of 12 change in Q",
     )
 
 

@@ -4,7 +4,9 @@ const MOST_SIDE_BY_SIDE = 9; // with more entrants, each figure takes the whole 
 // A card for each measure that has the chosen datasets and size, with its winner on them.
 function showWinners({ task, measure: current, group, size }) {
   const cards = task.measures.map((measure) => {
-    const view = viewOf(measure, group.name, size);
+    const own = measure.choices.find((each) => each.name === group.name);
+    const sizes = own ? sizesOf(measure, own) : new Map();
+    const view = address().get("size") === size ? sizes.get(size) : [...sizes.values()][0];
     if (!view) return null;
     const href = `#${changedAddress({ task: task.name, measure: measure.name, also: "", filter: "" })}`;
     const baselines = view.baselines.map(([role, { name, score }]) => `; ${role}: ${name}, ${score}`);

@@ -34,10 +34,10 @@ function rowsOf(view) {
   return view.byEntrant;
 }
 
-// Undefined if the measure lacks those datasets or that size.
-function viewOf(measure, datasets, size) {
-  const group = measure.choices.find((each) => each.name === datasets);
-  return measure.views[size ? group?.sizes.find(([each]) => String(each) === size)?.[1] : group?.view];
+// Pairs of a size, or "all", and its view. The default is first: a size at which all were run.
+function sizesOf(measure, group) {
+  const sizes = [["all", group.view], ...group.sizes].map(([size, index]) => [String(size), measure.views[index]]);
+  return new Map(sizes.sort(([a], [b]) => (b === String(measure.usualSize)) - (a === String(measure.usualSize))));
 }
 
 const CONTROLS = {
@@ -60,8 +60,9 @@ function readChoices() {
   const measure = task.measures.find((each) => each.name === measureName);
   const datasetName = choose("dataset", measure.choices.map((each) => [each.name, each.name || "all datasets"]));
   const group = measure.choices.find((each) => each.name === datasetName);
-  const size = choose("size", [["", "all sizes"], ...group.sizes.map(([each]) => [each, words.sizes.get(each)])]);
-  const view = viewOf(measure, datasetName, size);
+  const sizes = sizesOf(measure, group);
+  const size = choose("size", [...sizes.keys()].map((each) => [each, words.sizes.get(Number(each)) ?? "all sizes"]));
+  const view = sizes.get(size);
 
   const everyone = [...rowsOf(view).keys()];
   const show = choose("show", [...COUNTS_TO_SHOW.map((count) => [count, `first ${count}`]), ["all"]]);
@@ -74,6 +75,6 @@ function readChoices() {
   const wanted = [...matches.slice(0, most), ...pinned];
   const entrants = everyone.filter((name) => wanted.includes(name));
 
-  const covers = (dataset, at) => group.datasets.includes(dataset) && [String(at), ""].includes(size);
+  const covers = (dataset, at) => group.datasets.includes(dataset) && [String(at), "all"].includes(size);
   return { task, words, measure, group, size, view, matches, most, pinned, entrants, also, covers };
 }

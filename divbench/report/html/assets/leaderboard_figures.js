@@ -142,7 +142,7 @@ function addOwnFigure(parent, chosen, figure) {
     return;
   }
   const allowed = (menu, choice) =>
-    (menu === "dataset" ? group.datasets.includes(choice) : menu !== "size" || [choice, ""].includes(size));
+    (menu === "dataset" ? group.datasets.includes(choice) : menu !== "size" || [choice, "all"].includes(size));
   const onChosenDatasets = (series) => {
     const kept = series.x.map((x) => !words.datasets.has(x) || group.datasets.includes(x));
     const pick = ([key, values]) => [key, Array.isArray(values) ? values.filter((_, index) => kept[index]) : values];
