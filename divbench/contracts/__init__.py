@@ -18,7 +18,7 @@ from divbench.contracts.information import Information, Joint
 from divbench.contracts.labelled import BayesError, Bound, Labels, Selection, Selector, Splitter
 from divbench.contracts.measures import Measure
 from divbench.contracts.ratios import LogRatio, Ratio, RatioFit
-from divbench.contracts.records import Record, asks_for_context
+from divbench.contracts.records import Record
 from divbench.contracts.tasks import Figure, Problem, Scoring, Suite, Task, interval_score
 from divbench.data.columns import Column
 from divbench.data.sample import Sample
@@ -61,6 +61,5 @@ __all__ = [
     "Task",
     "Truth",
     "TwoSampleTest",
-    "asks_for_context",
     "interval_score",
 ]

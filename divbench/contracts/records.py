@@ -34,13 +34,9 @@ def asks_for(name: str, function: Callable[..., object]) -> bool:
         return False
 
 
-def asks_for_context(function: Callable[..., object]) -> bool:
-    return asks_for("context", function)
-
-
 def with_context(function: Callable[..., T]) -> Callable[..., T]:
     """`function` as one that always takes `context`, and that may scribble on its arrays."""
-    asks = asks_for_context(function)
+    asks = asks_for("context", function)
 
     def call(*arguments: Any, context: Context) -> T:
         copies = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]

@@ -1,4 +1,4 @@
-"""Digests that change when stored results may no longer hold. `versions` seeks the rest."""
+"""Digests that change when stored results may no longer hold. `rechecks` seeks the rest."""
 
 from __future__ import annotations
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,12 +14,11 @@ from divbench.store.records import (
     Place,
     Series,
     Status,
+    is_same_value,
     new_version,
     without_version,
 )
 
-# Processors round differently, and in single precision by about this much.
-_TOLERANCE = {"rel_tol": 1e-6, "abs_tol": 1e-12}
 # These may be the machine's doing, or that of a tighter limit.
 _INCONCLUSIVE = (Status.timeout, Status.crash)
 
@@ -121,4 +119,4 @@ def _differ(first: Outcome, second: Outcome) -> bool:
     if (first.status, first.metrics.keys()) != (second.status, second.metrics.keys()):
         return True
     pairs = ((value, second.metrics[name]) for name, value in first.metrics.items())
-    return not all(math.isclose(*pair, **_TOLERANCE) for pair in pairs)
+    return not all(is_same_value(*pair) for pair in pairs)

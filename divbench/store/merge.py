@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,10 +14,7 @@ from divbench.store import schema
 from divbench.store.database import Database, DatabasePath
 from divbench.store.queries import read_series
 from divbench.store.recorder import put_cells, put_run, put_series
-from divbench.store.records import Run, Status
-
-# Processors and linear-algebra libraries round differently, which is no conflict.
-_RELATIVE_TOLERANCE = 1e-9
+from divbench.store.records import Run, Status, is_same_value
 
 
 @dataclass
@@ -100,5 +96,5 @@ def _differences(kept_json: str, other_json: str) -> list[dict[str, Any]]:
     return [
         {"metric": name, "kept": value, "other": other[name]}
         for name, value in kept.items()
-        if name in other and not math.isclose(value, other[name], rel_tol=_RELATIVE_TOLERANCE)
+        if name in other and not is_same_value(value, other[name])
     ]

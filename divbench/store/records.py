@@ -1,5 +1,6 @@
 """What goes into the store, as plain values."""
 
+import math
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,11 @@ class Status(StrEnum):
 
 FAILURES = (Status.error, Status.timeout, Status.crash)
 Place: TypeAlias = tuple[str, str, int, int]  # dataset, entrant, size and repeat
+
+
+def is_same_value(first: float, second: float) -> bool:
+    """Processors round differently, and in single precision by about this much."""
+    return math.isclose(first, second, rel_tol=1e-6, abs_tol=1e-12)
 
 
 def new_version(key: str) -> str:
