@@ -103,9 +103,12 @@ def test_a_plugin_is_keyed_by_its_own_files_and_alike_in_every_process(monkeypat
     assert counted == list(files)[:5]
 
 
-def test_builtins_keep_the_keys_of_the_published_results():
-    catalog = load_catalog()
-    request = Request(
-        catalog.task("convergence"), ["kl-knn-k3"], ["banana-4d"], [], 1, 0, {}, False
+def test_the_keys_of_stored_results_stay_as_they_were_released():
+    fields = {"kinds": (divbench.Estimator,), "draw": min, "run": min, "metric": "m"}
+    task = divbench.Task("t", revision=1, measure=lambda *_: "kl", parameters={"k": 2}, **fields)
+    pair = divbench.Pair("p", min, {}, revision="a")
+    entrant = divbench.Estimator(
+        "e", "kl", min, revision=2, parts=(divbench.Measure("m", revision=1),)
     )
-    assert make_plan(request, catalog).series[0].keys == ("82b7da2913fc4584", "76fbe0e985984394")
+    (series,) = make_plan(Request(task, [entrant], [pair], [5]), load_catalog()).series
+    assert series.keys == ("e994b6b8907d7dad", "60bd6c6f14fa1fb2")
