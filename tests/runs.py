@@ -45,7 +45,7 @@ def workers_in_process():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sandbox, "WorkerProcess", _InProcess)
         patch.setattr(worker, "Catalog", lambda files: load_catalog([file.path for file in files]))
-        patch.setattr("divbench.engine.pool.cpu_count", lambda: 1)
+        patch.setattr("divbench.engine.pool.usable_cores", lambda: 1)
         yield
 
 

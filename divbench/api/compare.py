@@ -7,11 +7,14 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from divbench._support.progress import progress_shown
+from divbench._support.stages import stage
+from divbench._support.wording import counted
 from divbench.api.published import Published
 from divbench.catalog.registry import Catalog, PluginPaths, load_catalog
 from divbench.contracts import Dataset, Entrant, Record, Suite, Task
@@ -20,7 +23,6 @@ from divbench.engine.job import Job, Limits
 from divbench.engine.plan import Batch, Plan, Request, make_plan
 from divbench.engine.pool import LocalWorkers, Save
 from divbench.engine.probes import Probes
-from divbench.engine.progress import progress_bar
 from divbench.engine.provenance import describe_run
 from divbench.engine.rechecks import Recheck
 from divbench.engine.suites import find_suite, whole_number
@@ -94,7 +96,8 @@ def compare(
     sources = {module: files for each in plans for module, files in each.sources.items()}
     job = Job.of((record for each in plans for record in each.records), sources, catalog, limits)
     run = describe_run(_command(asked, plan, catalog), catalog)
-    with closing(_workers(job, jobs, scheduler)) as workers:
+    workers = ClusterWorkers(job, scheduler) if scheduler else LocalWorkers(job, jobs)
+    with closing(workers):
         try:
             _run(workers, recheck.batches(), recheck.record, "rechecking", progress)
             workers.run(recheck.repeats(), recheck.record)
@@ -111,22 +114,27 @@ def compare(
     cells = _within(plan, read_cells(database, recorder.series_ids.values()))
     failed = int(cells["status"].isin(FAILURES).sum())
     cells, notes = rivals.beside(cells, plan) if rivals else (cells, [])
-    results = [TaskResults(plan.task, cells)]
-    return Leaderboard(results, catalog, tuple(plan.skipped), [*verdict.notes, *notes], failed)
-
-
-def _workers(job: Job, jobs: int | None, scheduler: str | None) -> Workers:
-    return ClusterWorkers(job, scheduler) if scheduler else LocalWorkers(job, jobs)
+    return Leaderboard(
+        [TaskResults(plan.task, cells)],
+        catalog,
+        skipped=tuple(plan.skipped),
+        remarks=[*verdict.notes, *notes],
+        failed=failed,
+        one_size=published and not _listed(sizes),
+    )
 
 
 def _run(workers: Workers, batches: Sequence[Batch], save: Save, doing: str, shown: bool) -> None:
     if not batches:
         return
-    with progress_bar(doing, sum(len(batch.entrants) for batch in batches), shown) as advance:
+    cells = sum(len(batch.entrants) for batch in batches)
+    if shown and not sys.stderr.isatty():  # a log gets no bar
+        print(f"{doing} {counted(cells, 'cell')}", file=sys.stderr)
+    with progress_shown() if shown else nullcontext(), stage(doing, cells) as begun:
 
         def save_and_show(outcomes: Sequence[Outcome]) -> None:
             save(outcomes)
-            advance(len(outcomes))
+            begun.done += len(outcomes)
 
         workers.run(batches, save_and_show)
 

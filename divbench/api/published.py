@@ -31,7 +31,6 @@ class Published:
         if not all(isinstance(dataset, str) for dataset in request.datasets):
             raise InputError(f"the published results do not cover your own data; {_INSTEAD}")
         series = read_task_series(database, task.name).values()
-        self._keys = {without_version(each.entrant_key) for each in series}
         self._outdated = Outdated.of(database, task, catalog)
 
         published = {each.dataset for each in series}
@@ -56,6 +55,9 @@ class Published:
         cells = read_current(database, filters)[task.name]
         self.request = _narrowed(request, cells)
         self._cells = cells[cells["repeat"] < self.request.repeats]
+        # A slow entrant is published at one size, and runs at another if it is asked for by name.
+        named = set(request.estimators).difference(cells["entrant"].unique())
+        self._keys = {without_version(e.entrant_key) for e in series if e.entrant not in named}
 
     def narrow(self, plan: Plan) -> None:
         """Leave the newcomers in the plan. Keys decide: a user's record may have a name of ours."""

@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 
-from joblib import cpu_count
-
+from divbench._support.parallel import usable_cores
 from divbench.engine.job import Job
 from divbench.engine.plan import Batch
 from divbench.engine.process import Stopped
@@ -25,7 +24,7 @@ class LocalWorkers:
 
     def __init__(self, job: Job, jobs: int | None = None) -> None:
         self._stop = threading.Event()
-        self._sandboxes = [Sandbox(job, self._stop) for _ in range(jobs or cpu_count())]
+        self._sandboxes = [Sandbox(job, self._stop) for _ in range(jobs or usable_cores())]
 
     def run(self, batches: Sequence[Batch], save: Save) -> None:
         """Call `save`, on this thread, with all that finishes, even when interrupted."""
