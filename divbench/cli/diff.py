@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,12 +16,14 @@ from divbench._support.wording import counted, listed
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
 from divbench.cli.output import print_rows, say, tell
 from divbench.cli.tables import (
+    GivenOption,
     MaxRowsOption,
     SerialOption,
     SubjectOption,
     Tables,
     Ties,
     TiesOption,
+    WeightsOption,
     print_paragraphs,
     tell_notes,
     with_tables,
@@ -29,8 +32,17 @@ from divbench.report.text import Row, display
 
 if TYPE_CHECKING:
     from divbench.api.diff.result import Diff, Diffs
+    from divbench.api.estimate import Result
 
 _MOST_PRINTED_COLUMNS, _MOST_PRINTED_PAIRS = 15, 5
+
+
+class Period(StrEnum):
+    day = "day"
+    week = "week"
+    month = "month"
+    quarter = "quarter"
+    year = "year"
 
 
 def _option(name: str, metavar: str, help: str) -> Any:
@@ -50,11 +62,26 @@ def command(
         list[str] | None, typer.Argument(metavar="[Q]...", help="The tables to compare with it.")
     ] = None,
     by: Annotated[
-        str | None, _option("--by", "COLUMN", "Compare one table's groups with its first group.")
+        str | None,
+        _option(
+            "--by", "COLUMN", "Compare the last table's groups with P, or with its first group."
+        ),
     ] = None,
     groups: Annotated[
         list[str] | None, _option("--groups", "P,Q,...", "Which values of --by, in this order.")
     ] = None,
+    every: Annotated[
+        Period | None, typer.Option(help="Cut the dates in --by into periods of this length.")
+    ] = None,
+    label: Annotated[
+        str | None, _option("--label", "COLUMN", "What a model predicts; Q may lack it.")
+    ] = None,
+    prediction: Annotated[
+        str | None,
+        _option("--prediction", "COLUMN", "Its output: an amount, class or probability."),
+    ] = None,
+    given: GivenOption = None,
+    weights: WeightsOption = None,
     output: Annotated[
         Path | None, _option("--output -o", "FILE.html", "Also write a page that works offline.")
     ] = None,
@@ -65,14 +92,16 @@ def command(
         ),
     ] = 0,
     rows: Annotated[
-        Path | None, _option("--rows", "FILE.csv", "Write every row with its log(p / q).")
+        Path | None, _option("--rows", "FILE", "Write every row with its log(p / q).")
     ] = None,
     fail_above: Annotated[
         float | None,
-        _option("--fail-above", "JS", "Exit with 1 if an interval lies wholly above this."),
+        _option(
+            "--fail-above", "JS", "Exit with 1 if an interval is wholly above this, 2 if unjudged."
+        ),
     ] = None,
     subject: SubjectOption = None,
-    serial: SerialOption = False,
+    serial: SerialOption = None,
     standardize: Annotated[
         bool, typer.Option("--standardize", help="Give every column unit variance first.")
     ] = False,
@@ -83,52 +112,64 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Say how tables differ: in which columns, subgroups and rows."""
-    from divbench.api.diff.comparison import Settings
-    from divbench.api.diff.files import Pairs
-    from divbench.api.diff.result import Diffs
+    from divbench.api.diff.comparison import Settings, refuse_if_none_is_estimated
+    from divbench.api.diff.files import Files
 
-    if q and (by or groups):
-        raise InputError("give several tables, or one table with --by, but not both")
+    if q and (by or groups) and (len(q) > 1 or not by):
+        raise InputError("give several tables, or one or two with --by, but not both")
+    if every and not by:
+        raise InputError("--every cuts a column of dates; name it with --by")
     if fail_above is not None and not 0 <= fail_above < math.log(2):
         raise InputError(f"--fail-above takes a js from 0 to below 0.693, not {fail_above:g}")
-    if rows and rows.suffix.lower() != ".csv":
-        raise InputError(f"--rows writes a CSV file, so its name must end in .csv, unlike {rows}")
+    if rows and rows.suffix.lower() in (".npy", ".zip", ".zst"):
+        raise InputError(f"--rows writes CSV, TSV, Parquet or xlsx, not {rows.suffix}")
     if show_rows and not output:
         raise InputError("--show-rows puts rows on the page; name its file with -o")
     names, plugins = [p, *(q or ())], plugin or ()
     inputs = [*names, *plugins]
     check_outputs(filter(None, [output, rows]), inputs=inputs)
-    options = tables.column_options(subject=subject, serial=serial)
-    pairs = Pairs(tables.open(names, seed, plugins), options, by, groups or (), max_rows)
-    diffs = list(pairs.diffs(Settings(standardize, ties, seed, plugins)))
-    found = Diffs({each.names[1]: each for each in diffs})
+    options = tables.column_options(subject=subject, serial=serial, weights=weights, given=given)
+    settings = Settings(standardize, ties, seed, plugins, label, prediction)
+    sources = tables.open(names, seed, plugins)
+    files = Files(sources, options, settings, by, groups or (), every, max_rows)
+    found = files.diffs()
+    diffs = list(found.values())
 
     _tell_warnings(diffs, caveats=format is not Format.table)
-    if str(output) != "-":
+    if str(output) != "-" and not all(each.estimate.problem for each in diffs):
         (_print_one(diffs[0], format) if len(diffs) == 1 else _print_many(found, format))
-    files: dict[Path, Content] = {output: found.to_html(show_rows)} if output else {}
+    contents: dict[Path, Content] = {output: found.to_html(show_rows)} if output else {}
     if rows:
-        files[rows] = partial(pairs.write_rows, diffs)
+        contents[rows] = partial(files.write_rows, found)
     with stage("writing"):
-        write_outputs(files, inputs=inputs)
-    for path in files:
+        write_outputs(contents, inputs=inputs)
+    for path in contents:
         tell(str(path), "wrote")
+    refuse_if_none_is_estimated(diffs)
+    for name, reason in found.unjudged.items():
+        if format is not Format.table:
+            tell(f"{name}: {reason}", "warning")
     if fail_above is not None and (failed := found.above(fail_above)):
         tell(f"the interval of js lies above {fail_above:g} for {listed(failed)}", "failed")
         raise typer.Exit(1)
+    if fail_above is not None and found.unjudged:
+        reasons = listed((f"{name} ({why})" for name, why in found.unjudged.items()), 3)
+        raise InputError(f"--fail-above cannot pass {reasons}")
 
 
 def _tell_warnings(diffs: Sequence["Diff"], *, caveats: bool) -> None:
     """Each warning once, with the tables it concerns unless that is all of them."""
-    from divbench._support.notes import ordinary
+    from divbench._support.notes import Routine
 
     concerned: dict[str, list[str]] = {}
-    for each in diffs:
+    estimated = [each for each in diffs if not each.estimate.problem]
+    for each in estimated:
         for warning in dict.fromkeys(each.estimate.warnings):
             concerned.setdefault(warning, []).append(each.names[1])
-    plain = set(ordinary(concerned))
     notes = [
-        f"{listed(names, 2)}: {note}" if note in plain and len(names) < len(diffs) else note
+        note
+        if isinstance(note, Routine) or len(names) == len(estimated)
+        else type(note)(f"{listed(names, len(names))}: {note}")
         for note, names in concerned.items()
     ]
     tell_notes(notes, caveats=caveats)
@@ -139,15 +180,17 @@ def _print_one(found: "Diff", format: Format) -> None:
         print_rows(_records(found.columns), format, as_json=_record(found))
         return
     from divbench.api.diff.changes import percent
+    from divbench.api.diff.verdicts import of_one, outcome_figures
 
     estimate = found.estimate
+    width = counted(len(estimate.columns), "column")
     for role, name, rows in zip("PQ", found.names, estimate.rows, strict=True):
-        say(f"{role}: {name} ({counted(rows, 'row')} and {counted(len(found.columns), 'column')})")
+        say(f"{role}: {name} ({counted(rows, 'row')} and {width})")
     say()
-    interval = display(estimate.interval, 3) or "n/a"
-    p_value = _p_to_read(estimate.p_value) or "n/a"
-    say(f"js {display(estimate.value, 3)}, 95% interval {interval}, p (same) {p_value}")
-    print_paragraphs([found.verdict])
+    say(f"{'inputs: ' * bool(found.label)}{_figures(estimate)}")
+    if found.label_shift:
+        say(f"label given inputs: {_figures(found.label_shift)}")
+    print_paragraphs(of_one(found))
     columns = [
         {**row, "js": float(f"{row['js']:.3g}"), "p_value": _p_to_read(row["p_value"])}
         for row in _records(found.columns.head(min(len(found.changed), _MOST_PRINTED_COLUMNS)))
@@ -158,12 +201,18 @@ def _print_one(found: "Diff", format: Format) -> None:
     pairs = found.pairs.head(_MOST_PRINTED_PAIRS).drop(columns=["first", "second"]).round(2)
     headings = {"between": "correlation of", "correlation_p": "in P", "correlation_q": "in Q"}
     _print_table(_records(pairs), headings)
+    subgroups = found.subgroups.to_numpy()
+    _print_table([{"subgroup": e, "of P": percent(p), "of Q": percent(q)} for e, p, q in subgroups])
     _print_table(
         [
-            {"subgroup": e["rule"], "of P": percent(e["share_p"]), "of Q": percent(e["share_q"])}
-            for e in _records(found.subgroups)
+            {f"{outcome} moved in": rule, "of Q": percent(share)}
+            | dict(zip(["expected", "seen"], outcome_figures(outcome, *figures), strict=True))
+            for rule, share, outcome, *figures in found.label_subgroups.to_numpy()
         ]
     )
+    if found.performance is not None:
+        headings = {"p": "on P", "expected": "expected on Q", "q": "on Q"}
+        _print_table(_records(found.performance.dropna(axis=1, how="all")), headings)
 
 
 def _print_many(found: "Diffs", format: Format) -> None:
@@ -171,21 +220,50 @@ def _print_many(found: "Diffs", format: Format) -> None:
         records = [_record(each) for each in found.values()]
         print_rows(_records(found.to_frame()), format, as_json=records)
         return
-    first = next(iter(found.values()))
-    say(f"P: {first.names[0]} ({counted(first.estimate.rows[0], 'row')})")
-    print_paragraphs([found.verdict])
-    rows = [
-        {
-            "Q": name,
-            "js": float(f"{each.estimate.value:.3g}"),
-            "95% interval": display(each.estimate.interval, 2),
-            "p (same)": _p_to_read(each.estimate.p_value),
-            "changed most": listed(each.changed, 1),
-        }
-        for name, each in found.items()
-    ]
-    _print_table(rows)
+    from divbench.api.diff.changes import percent
+    from divbench.api.diff.verdicts import named_changes, of_many
+
+    say(f"P: {found.reference} ({counted(next(iter(found.values())).estimate.rows[0], 'row')})")
+    print_paragraphs(of_many(found))
+    inputs, labels = [], []
+    for name, each in found.items():
+        if each.estimate.problem:
+            inputs.append(
+                {
+                    "Q": name,
+                    **_cells(each.estimate),
+                    "copies": "",
+                    "changed most": "too few to judge",
+                }
+            )
+            continue
+        copies = percent(each.copies) if each.copies else "none" if each.can_tell_copies else "?"
+        row = {"Q": name, **_cells(each.estimate), "copies": copies}
+        inputs.append(row | {"changed most": listed(named_changes(each), 1)})
+        row = _cells(each.label_shift, "label ") if each.label_shift else {}
+        for metric, _, expected, _, _, q in (
+            () if each.performance is None else each.performance.to_numpy()[:1]
+        ):
+            row |= {f"expected {metric}": round(expected, 3), metric: round(q, 3)}
+        labels += [{"Q": name, **row}] * bool(row)
+    _print_table(inputs)
+    _print_table(labels)
     say(f"Intervals and p-values allow for {len(found)} comparisons.")
+    if not all(each.can_tell_copies or each.estimate.problem for each in found.values()):
+        say("?: P is too coarse or too small for copies to be told from fresh rows.")
+
+
+def _figures(result: "Result") -> str:
+    interval, p_value = display(result.interval, 3) or "n/a", _p_to_read(result.p_value) or "n/a"
+    return f"js {display(result.value, 3)}, 95% interval {interval}, p (same) {p_value}"
+
+
+def _cells(result: "Result", prefix: str = "") -> dict[str, Any]:
+    return {
+        f"{prefix}js": float(f"{result.value:.3g}"),
+        "95% interval": display(result.interval, 2),
+        "p (same)": _p_to_read(result.p_value),
+    }
 
 
 def _print_table(rows: Sequence[Row], headings: dict[str, str] | None = None) -> None:
@@ -200,19 +278,23 @@ def _p_to_read(p_value: float | None) -> str:
 
 
 def _records(frame: Any) -> list[Row]:
-    return list(frame.to_dict("records"))
+    return [] if frame is None else list(frame.to_dict("records"))
 
 
 def _record(found: "Diff") -> dict[str, Any]:
-    estimate = found.estimate
     shared = "estimator measure value interval p_value warnings caveats left_out rows units"
+    results = {"estimate": found.estimate, "label_shift": found.label_shift}
+    frames = "columns pairs subgroups label_subgroups performance"
     return {
         "samples": found.names,
         "verdict": found.verdict,
-        "estimate": {name: getattr(estimate, name) for name in shared.split()},
+        "unjudged": found.unjudged,
+        **{
+            key: e and {name: getattr(e, name) for name in shared.split()}
+            for key, e in results.items()
+        },
         "explained": found.explained,
-        "columns": _records(found.columns),
-        "pairs": _records(found.pairs),
-        "subgroups": _records(found.subgroups),
+        **{name: _records(getattr(found, name)) for name in frames.split()},
         "copies": found.copies,
+        "can_tell_copies": found.can_tell_copies,
     }

@@ -208,17 +208,14 @@ def _record(result: "Result", titles: Sequence[str]) -> dict[str, Any]:
 def _explain(
     estimation: "Estimation", results: Sequence["Result"], plugins: Sequence[Path]
 ) -> list[str]:
-    from divbench.api.differences import differing_columns
+    from divbench.api.diff.findings import differing_columns
     from divbench.api.estimate import verdict
     from divbench.api.explanation import NO_DIFFERENCE
     from divbench.catalog.registry import load_catalog
-    from divbench.data.units import Units, with_units
 
     columns = []
     with stage("comparing columns"), suppress(InputError):  # the estimators have said why
-        p, q = with_units(*estimation.matched.samples)
-        if not Units.of(p, q).are_too_few:
-            columns = differing_columns(p, q, estimation.context.generator("differing columns"))
+        columns = differing_columns(estimation)
     said, lead = verdict(results, load_catalog(plugins).measures), "The columns that differ most"
     if said and said[0].startswith(NO_DIFFERENCE):
         lead = "Yet tests of single columns and of pairs do find differences, most of all in"

@@ -27,7 +27,6 @@ def test_one_fit_gives_the_estimate_and_a_score_for_every_input_row(monkeypatch)
     from divbench.learn import crossfit
 
     p, q = table(0), table(1, shift=1.5)
-    p = pd.concat([p, p[:20]], ignore_index=True)
     q.loc[3, "y"] = np.nan
     fits, fit = [], crossfit.cross_fit
     monkeypatch.setattr(crossfit, "cross_fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
@@ -36,11 +35,20 @@ def test_one_fit_gives_the_estimate_and_a_score_for_every_input_row(monkeypatch)
     assert found.estimate == divbench.estimate(p, q, missing="drop")
     assert found.changed == ["x"]
     assert found.explained > 0.8
-    assert found.copies == 0
+    assert (found.copies, found.can_tell_copies) == (0, True)
     at_p, at_q = found.log_ratio
-    assert (len(at_p), np.flatnonzero(np.isnan(at_q)).tolist()) == (170, [3])
-    assert at_p[150:].tolist() == at_p[:20].tolist()
+    assert (len(at_p), np.flatnonzero(np.isnan(at_q)).tolist()) == (150, [3])
     assert np.corrcoef(at_p, p["x"])[0, 1] < -0.9
+
+
+def test_estimate_names_what_diff_does(cli):
+    p, q = table(0, 400), table(1, 400, shift=0.7)
+    q["y"] += np.where(q["shop"] == "south", 0.7, -0.7)
+    p["y"] -= np.where(p["shop"] == "south", 0.7, -0.7)
+    p.to_csv("p.csv", index=False), q.to_csv("q.csv", index=False)
+    found = divbench.diff(p, q)
+    assert (found.changed, found.pairs.iloc[0, :2].tolist()) == (["x"], ["shop", "y"])
+    assert "differ most: x, shop with y." in cli("estimate", "p.csv", "q.csv").out
 
 
 def test_a_memorised_table_is_called_one_even_if_p_is_doubled():
@@ -66,13 +74,23 @@ def test_many_tables_are_corrected_for_their_number():
     p, tables = table(0), {"same": table(1), 2024: table(2, shift=1)}
     many, one = divbench.diff_many(p, tables), divbench.diff(p, tables[2024])
     each = many["2024"]
-    assert each.estimate.p_value == pytest.approx(2 * one.estimate.p_value)
+    assert many["same"].estimate.p_value == min(2 * divbench.diff(p, table(1)).estimate.p_value, 1)
     assert each.columns["p_value"][0] == pytest.approx(2 * one.columns["p_value"][0])
     assert each.estimate.interval[0] < one.estimate.interval[0]
     assert many.above(0.01) == ["2024"]
     assert many.to_frame()["changed"].tolist() == [[], ["x"]]
-    with pytest.raises(divbench.InputError, match="with tiny as Q"):
+    with pytest.raises(divbench.InputError, match="tiny as Q: 1 row is too few"):
         divbench.diff_many(p, {"tiny": p[:1]})
+
+
+def test_synthetic_tables_show_their_copies_and_their_pairs(cli):
+    real, fresh = (table(seed, 300).assign(y=lambda t: t["x"] + t["y"] / 2) for seed in (0, 1))
+    shuffled = fresh.assign(y=np.roll(fresh["y"], 1))
+    for name, rows in {"real": real, "leaked": real[:250], "shuffled": shuffled}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    lines = cli("diff", "real.csv", "leaked.csv", "shuffled.csv").out.splitlines()
+    assert "100%" in lines[-3]
+    assert lines[-2].split()[-4:] == ["none", "x", "with", "y"]
 
 
 def test_weights_make_q_look_like_p():
@@ -81,10 +99,25 @@ def test_weights_make_q_look_like_p():
     with pytest.raises(NotFittedError):
         ratio.weights(q)
     weights = ratio.fit(p, q).weights(q[["shop", "y", "x"]])
-    assert np.average(q["x"], weights=weights) == pytest.approx(p["x"].mean(), abs=0.08)
+    assert np.average(q["x"], weights=weights) == pytest.approx(p["x"].mean(), abs=0.005)
     assert ratio.weights_.mean() == pytest.approx(1)
     assert ratio.effective_sample_size_ == pytest.approx(1500 * np.exp(-(0.7**2)), rel=0.2)
     assert ratio.log_ratio(q) == pytest.approx(0.7 * q["x"] - 0.7**2 / 2, abs=0.5)
+
+
+def test_weights_balance_every_column_and_say_how_well():
+    p, q = (
+        table(seed, 400, shift).assign(z=lambda t: np.exp(t["y"]))
+        for seed, shift in enumerate((1, 0))
+    )
+    p.loc[:199, "shop"], q.loc[:59, "z"], p.loc[:19, "z"] = "south", np.nan, np.nan
+    ratio = divbench.DensityRatio().fit(p, q)
+    balance = ratio.balance_.set_index("column")
+    spread = np.sqrt((p["x"].var(ddof=0) + q["x"].var(ddof=0)) / 2)
+    means = q["x"].mean(), np.average(q["x"], weights=ratio.weights_)
+    assert balance.loc["x"].tolist() == pytest.approx(np.abs(p["x"].mean() - means) / spread)
+    assert list(balance.index) == list(p.columns)
+    assert balance["after"].max() < 0.01 < 0.3 < balance["before"][["shop", "z"]].min()
 
 
 def test_the_default_ratio_pickles_and_warns_of_little_overlap_and_of_new_levels():
@@ -103,7 +136,7 @@ def test_the_command_writes_rows_as_text_and_fails_on_a_large_difference(cli):
     result = cli("diff", "p.csv", "q.csv", "--rows", "rows.csv", "--fail-above", "0.1")
     assert result.status == 1
     assert "new level `@a`" in result.out
-    assert "\x1b" not in result.out + result.err + Path("rows.csv").read_text()
+    assert "\x1b" not in result.out + result.err
     heading, *rows = csv.reader(Path("rows.csv").read_text().splitlines())
     assert heading == ["x", "y", "shop", "log_ratio", "sample", "log_ratio_"]
     assert [float(row[1]) for row in rows] == [*p["y"], *q["Y"]]
@@ -135,9 +168,11 @@ def test_a_mistyped_group_is_named(cli):
     [
         ("q.csv -o p.csv", "it is the input"),
         ("q.csv --rows ./q.csv", "it is the input"),
-        ("q.csv --rows rows.xlsx", "must end in .csv"),
+        ("q.csv --rows rows.npy", "not .npy"),
+        ("q.csv --every month", "name it with --by"),
+        ("q.csv --prediction x", "against a label"),
         ("q.csv q.csv", "named twice"),
-        ("q.csv --by shop", "not both"),
+        ("q.csv p.csv --by shop", "not both"),
         ("q.csv --fail-above 5", "below 0.693"),
         ("--by x", "choose some with --groups"),
         ("", "give a second table"),

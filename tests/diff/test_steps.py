@@ -12,12 +12,14 @@ from divbench import Column, Sample
 from divbench.api.diff.additivity import additive_js
 from divbench.api.diff.changes import change_in_words, round_between
 from divbench.api.diff.columns import Marginal, Tally
+from divbench.api.diff.contrast import Contrast
 from divbench.api.diff.copies import share_of_copies
 from divbench.api.diff.outlines import outline
-from divbench.api.diff.pairs import changed_links
+from divbench.api.diff.pairs import changed_pairs
 from divbench.api.diff.partitions import roundness, step_size
 from divbench.api.diff.score_tests import Sides, holm
 from divbench.api.diff.subgroups import subgroups
+from divbench.data.columns import Date, Duration
 
 N = 2000
 
@@ -27,13 +29,13 @@ def rng():
     return np.random.default_rng(0)
 
 
-def sides_of(n, m, units=None):
-    return Sides(np.arange(n + m) < n, np.arange(n + m) if units is None else units)
+def sides_of(n, m, units=None, weights=None):
+    return Sides.of(np.arange(n + m) < n, np.arange(n + m) if units is None else units, weights)
 
 
-def marginal(p, q, levels=None, units=None, name="x"):
-    sides = sides_of(len(p), len(q), units)
-    return Marginal.of(Tally.of(Column(name, levels), np.append(p, q) * 1.0, sides.in_p), sides)
+def marginal(p, q, levels=None, units=None, name="x", weights=None):
+    sides = sides_of(len(p), len(q), units, weights)
+    return Marginal.of(Tally.of(Column(name, levels), np.append(p, q) * 1.0, sides), sides)
 
 
 def marginals(p, q):
@@ -66,7 +68,11 @@ def struck(x, value, share, rng):
 
 
 FAULTS = {
-    "shift": (lambda x, rng: x + 1, js_of_a_shift(1), r"median \S+ to \S+"),
+    "shift": (
+        lambda x, rng: x + 1,
+        js_of_a_shift(1),
+        r"median \S+ to \S+ \(a shift of about \+1\)",
+    ),
     "gaps": (
         lambda x, rng: struck(x, np.nan, 0.6, rng),
         js_of([1, 0], [0.4, 0.6]),
@@ -75,7 +81,7 @@ FAULTS = {
     "mass": (
         lambda x, rng: struck(x, 0.25, 0.2, rng),
         js_of([1, 0], [0.8, 0.2]),
-        r"value 0.25: 0% to \d\d%",
+        r"new value 0.25 \(\d\d% of Q\)",
     ),
     "cap": (
         lambda x, rng: np.minimum(x, 1),
@@ -103,6 +109,28 @@ def test_a_columns_own_divergence_and_words(fault, rows, rng):
     assert re.fullmatch(words, change_in_words(found[0].tally))
 
 
+@pytest.mark.parametrize(
+    ("column", "spoil", "words"),
+    [
+        (Column("x"), lambda x, _: x + 20, "(a shift of about +20)"),
+        (Column("x"), lambda x, _: x * 100, "(a change of units: multiplied by 100)"),
+        (Column("x"), lambda x, _: x / 1000, "(a change of units: divided by 1000)"),
+        (Column("x"), lambda x, _: x * 2.5, "(multiplied by about 2.5)"),
+        (Column("x"), lambda x, rng: struck(x, -999, 0.05, rng), "new value -999 ("),
+        (Duration("x"), lambda x, _: x + 600, "(a shift of about +0:10:00)"),
+        (Date("x"), lambda x, _: x + 300, "(a shift of about +300 days)"),
+    ],
+)
+def test_a_change_is_named_as_a_person_would(column, spoil, words, rng):
+    p, q = rng.gamma(9, 5, size=(2, N)).round()
+    assert words in change_in_words(Tally.of(column, np.append(p, spoil(q, rng)), sides_of(N, N)))
+
+
+def test_a_change_of_shape_is_no_shift_and_no_factor(rng):
+    p, q = rng.normal(50, 10, N), rng.exponential(70, N)
+    assert "(" not in change_in_words(marginal(p, q).tally)
+
+
 def test_levels_in_words(rng):
     levels = tuple(f"shop_{k:02}" for k in range(25))
     p, q = rng.integers(24, size=(2, N))
@@ -124,7 +152,7 @@ def test_a_change_spread_over_thousands_of_levels_is_seen_and_drawn_briefly(rng)
     assert sum(drawn.q) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("design", ["even", "uneven", "subjects", "paired"])
+@pytest.mark.parametrize("design", ["even", "uneven", "subjects", "paired", "copies", "weights"])
 def test_equal_columns_are_seldom_named_and_get_about_zero(design, rng):
     n, m = (1500, 60) if design == "uneven" else (400, 400)
     units = {"subjects": np.arange(800) // 20, "paired": np.arange(800) % 400 // 20}.get(design)
@@ -132,7 +160,12 @@ def test_equal_columns_are_seldom_named_and_get_about_zero(design, rng):
     for _ in range(100):
         own = 0 if units is None else rng.normal(size=40)[units]
         x = np.exp(own + rng.normal(size=n + m)).round(1)
-        found.append(marginal(x[:n], x[n:], units=units))
+        if design == "copies":  # Q is 40 rows, ten times each
+            rows = np.append(np.arange(n), n + np.arange(m) // 10)
+            found.append(marginal(*np.split(rng.normal(size=n + m)[rows], 2), units=rows))
+        else:
+            weights = rng.lognormal(size=n + m) if design == "weights" else None
+            found.append(marginal(x[:n], x[n:], units=units, weights=weights))
     assert np.mean([each.p_value <= 0.05 for each in found]) <= 0.06
     assert np.mean([each.coarse_js for each in found]) < 0.01
 
@@ -147,14 +180,14 @@ def test_roundness():
 def test_copies_of_a_column_explain_no_more_than_one(copies, rng):
     p, q = (np.repeat(rng.normal(shift, size=(4 * N, 1)), copies, axis=1) for shift in (0, 1))
     rows = np.arange(8 * N)
-    found = additive_js(marginals(p, q), [], rows, rows < 4 * N, rows % 5)
+    found = additive_js(marginals(p, q), [], rows, sides_of(4 * N, 4 * N), rows % 5)
     assert found == pytest.approx(js_of_a_shift(1), rel=0.08)
 
 
 def test_many_faint_shifts_add_up(rng):
     p, q = rng.normal(size=(N, 50)), rng.normal(0.07, size=(N, 50))
     rows, others = np.arange(2 * N), [each.unchanged() for each in marginals(p, q)]
-    found = additive_js([], others, rows, rows < N, rows % 5)
+    found = additive_js([], others, rows, sides_of(N, N), rows % 5)
     assert found == pytest.approx(js_of_a_shift(0.07 * 50**0.5), rel=0.35)
 
 
@@ -165,7 +198,7 @@ def test_a_link_is_named_for_its_own_change_and_not_for_a_columns(rng):
     p[:, 3] += p[:, 2] * 0.75
     q[:, 0] = struck(np.exp(q[:, 0]), np.nan, 0.5, rng)
     tallies = [each.tally for each in marginals(p, q)]
-    (link,) = changed_links(tallies, np.arange(2 * N), sides_of(N, N), 1)
+    (link,) = changed_pairs(tallies, np.arange(2 * N), sides_of(N, N), 1)
     assert (link.first, link.second) == ("x2", "x3")
     assert (link.correlation_p, link.correlation_q) == pytest.approx((0.6, 0), abs=0.05)
 
@@ -173,7 +206,7 @@ def test_a_link_is_named_for_its_own_change_and_not_for_a_columns(rng):
 def rules(p, q):
     found = sorted(marginals(p, q), key=lambda each: each.p_value)
     changed, rows = sum(each.p_value < 0.005 for each in found), np.arange(2 * N)
-    return subgroups(found, changed, sides_of(N, N), rows[rows % 5 < 3], rows[rows % 5 >= 3], 1)
+    return subgroups(found, changed, Contrast(rows, sides_of(N, N), rows % 5), 1)
 
 
 def test_a_rule_comes_before_larger_changes_of_single_columns_and_means_what_it_says(rng):
@@ -209,4 +242,5 @@ def test_the_share_of_copies(noise, rng):
 def test_rows_are_not_copies_for_being_coarse_or_central(rng):
     p, q = rng.normal(size=(2, 1000, 4))
     assert copies(p, q, rng) == copies(p, q / 3, rng) == copies(p, q / 1e4, rng) == 0
-    assert copies(p.round(), q.round(), rng) == copies(p.round(), (q / 2).round(), rng) == 0
+    for coarse in (q.round(), (q / 2).round(), p.round()):  # not even a whole copy would show
+        assert copies(p.round(), coarse, rng) is None

@@ -1,12 +1,14 @@
 """What differs between two samples: `divbench.diff`.
 
-comparing    one fit of the ratio, and the steps below; `result` holds what they find
-chance       tests of sums over rows, with a subject's rows counted as one
+comparison   one fit of the ratio, and the steps below; `files` reads the pairs for the command
+result       what they find; `verdicts` puts it in words, and `page` and `outlines` draw it
+findings     which columns, pairs and subgroups differ, over the rows of a `contrast`
+score_tests  tests of sums over rows, by group and by weight
 columns      each column's own divergence and p-value, over the cells of `partitions`
-changes      a column's change in words; `outlines` gives its two distributions to draw
-additive     how much the columns explain one at a time
-links        the pairs of columns whose correlation changed
+changes      a column's change in words
+additivity   how much the columns explain one at a time
+pairs        the pairs of columns whose correlation changed
 subgroups    short rules, over the bins of `conditions`
-copying      Q's rows that are copies or near copies of P's
-page         the HTML
+copies       Q's rows that are copies or near copies of P's
+outcomes     a label and a model's predictions, for `label_shift` and `performance`
 """

@@ -16,15 +16,19 @@ from divbench.api.diff import partitions
 from divbench.api.diff.score_tests import LEVEL, CellTest, Sides, surprise, two_sided
 from divbench.data.columns import Column
 
+# A rarer value could identify a person, so no words, rule or chart names it.
+FEWEST_ROWS_NAMED = 10
+ALL_DIGITS = 12
 # The divergence is read off the partition in which it is largest, less this much of its noise.
 _CAUTION = 2.0
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A column's distinct `values` in order, and how many rows of P and of Q have each.
+    """A column's distinct `values` in order, and how many rows of P and of Q have each, by weight.
 
-    `p` and `q` have one more entry, the last, for the gaps. `codes` has each row's entry.
+    `p` and `q` have one more entry, the last, for missing values. `codes` has each row's entry.
+    `support` counts the groups that have each entry: copies of one row make no value common.
     """
 
     column: Column
@@ -32,13 +36,18 @@ class Tally:
     p: Array
     q: Array
     codes: NDArray[np.int32]
+    support: Array
 
     @classmethod
-    def of(cls, column: Column, cells: Array, in_p: Mask) -> Tally:
-        values, codes = np.unique(cells, return_inverse=True)  # the gaps come last, as one
+    def of(cls, column: Column, cells: Array, sides: Sides) -> Tally:
+        values, codes = np.unique(cells, return_inverse=True)  # NaNs come last, as one
         values = values[~np.isnan(values)]
-        p, q = (np.bincount(codes, side, len(values) + 1) for side in (in_p, ~in_p))
-        return cls(column, values, p.astype(float), q.astype(float), codes.astype(np.int32))
+        size = len(values) + 1
+        held = codes if sides.are_plain else np.unique(sides.groups * size + codes) % size
+        support = np.bincount(held, minlength=size).astype(np.float64)
+        weighted = zip(sides.counts(codes, size), (sides.in_p, ~sides.in_p), strict=True)
+        p, q = (counts * (np.count_nonzero(side) / counts.sum()) for counts, side in weighted)
+        return cls(column, values, p, q, codes.astype(np.int32), support)
 
     @property
     def is_number(self) -> bool:
@@ -51,18 +60,26 @@ class Tally:
 
     @property
     def has_gaps(self) -> bool:
-        return bool(self.p[-1] + self.q[-1])
+        return bool(self.support[-1])
+
+    @cached_property
+    def nameable(self) -> Mask:
+        """For each value."""
+        return np.bincount(self.codes, minlength=len(self.p))[:-1] >= FEWEST_ROWS_NAMED
 
     @cached_property
     def normal_scores(self) -> Array:
-        """Of each value's rank, and then 0 for a gap."""
-        counts = self.counts
-        return np.append(ndtri((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)), 0)
+        """Of each value's rank, and then 0 for a missing value."""
+        return np.append(normal_scores_of(self.counts), 0)
 
     def name_of(self, code: int) -> str:
-        """A value as text."""
-        value, levels = self.values[code], self.column.levels
-        return f"{value + 0:.12g}" if levels is None else levels[int(value)]
+        return self.column.describe(self.values[code], ALL_DIGITS)
+
+
+def normal_scores_of(counts: Array) -> Array:
+    """Of sorted values with these counts."""
+    ranks = (np.cumsum(counts) - counts / 2) / (counts.sum() or 1)
+    return np.asarray(ndtri(np.clip(ranks, 1e-9, 1 - 1e-9)))
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ class Marginal:
             return cls(tally, 0.0, 1.0, whole, 0.0, whole)
         tests = [_test(tally, cells, sides) for cells in tried]
         p_values = [each.p_value for each in tests]
-        common = np.flatnonzero(partitions.commonest(tally.counts, len(tally.values)))
+        common = np.flatnonzero(partitions.commonest(tally.support[:-1], len(tally.values)))
         if len(common) and len(tally.values) > 2:
             # One value against the rest: among many cells, a change in one is lost.
             sizes = tally.p.sum(), tally.q.sum()
@@ -105,25 +122,29 @@ class Marginal:
         p_value = min(min(p_values) * len(p_values), 1.0)
         return cls(tally, js, p_value, tried[best], coarse_js, tried[0])
 
+    @property
+    def name(self) -> str:
+        return self.tally.column.name
+
     def unchanged(self) -> Marginal:
         """With no clear change, the best of the partitions would only be the luckiest."""
         return replace(self, js=self.coarse_js, cells=self.coarse_cells)
 
 
 def _partitions(tally: Tally) -> Iterator[Indices]:
-    """The distinct ones that have two cells or more. Gaps are a cell of each, and one by itself."""
+    """The distinct ones that have two cells or more. Missing values are a cell of each."""
     if not len(tally.values):
         return
-    counts, seen = tally.counts, set()
+    counts, seen = tally.support[:-1], set()
     if tally.is_number:
-        fewest = min(tally.p[:-1].sum(), tally.q[:-1].sum())
+        fewest = min(tally.p[:-1].sum(), tally.q[:-1].sum(), counts.sum() / 2)
         merged = list(partitions.of_numbers(tally.values, counts, fewest))
     else:
         merged = list(partitions.of_levels(counts))
     if tally.has_gaps:
         merged.append(np.zeros(len(counts), np.intp))
     for known in merged:
-        cells = partitions.tidied(np.append(known, known.max() + 1), tally.p + tally.q)
+        cells = partitions.tidied(np.append(known, known.max() + 1), tally.support)
         # Equal partitions may number their cells differently, but have cells of equal sizes.
         sizes = np.sort(np.bincount(cells, tally.p + tally.q)).tobytes()
         if cells.any() and sizes not in seen:
@@ -132,6 +153,6 @@ def _partitions(tally: Tally) -> Iterator[Indices]:
 
 
 def _test(tally: Tally, cells: Indices, sides: Sides) -> CellTest:
-    by_row = cells[tally.codes] if sides.has_subjects else None
+    by_row = None if sides.are_plain else cells[tally.codes]
     p, q = (np.bincount(cells, each).astype(np.float64) for each in (tally.p, tally.q))
     return sides.test_cells(p, q, by_row)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from statistics import NormalDist
@@ -11,49 +12,54 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from divbench._support.arrays import Array, Indices, Mask
+from divbench._support.arrays import Array
 from divbench._support.context import Context
-from divbench._support.errors import InputError
+from divbench._support.errors import InputError, NotApplicable
+from divbench._support.notes import Caveat, Routine
 from divbench._support.stages import stage
-from divbench.api.diff.additivity import additive_js
-from divbench.api.diff.changes import change_in_words
-from divbench.api.diff.columns import Marginal, Tally
+from divbench._support.wording import counted, listed, quoted
+from divbench.api.diff.changes import percent
 from divbench.api.diff.copies import share_of_copies
+from divbench.api.diff.findings import DEFAULT_RATIO, ColumnFinding, Findings
+from divbench.api.diff.label_shift import LabelSubgroup, label_subgroups, with_labels
+from divbench.api.diff.outcomes import Outcomes
 from divbench.api.diff.outlines import outline
 from divbench.api.diff.page import MOST_ROWS
-from divbench.api.diff.pairs import Link, changed_links
-from divbench.api.diff.result import Diff, Diffs
-from divbench.api.diff.score_tests import LEVEL, Sides, holm
-from divbench.api.diff.scoring import DEFAULT_RATIO, Scored, read_given
-from divbench.api.diff.subgroups import Subgroup, subgroups
-from divbench.api.estimate import (
-    Estimation,
-    Missing,
-    Result,
-    Ties,
-    choose_estimators,
-    refuse_if_none_applies,
-)
+from divbench.api.diff.pairs import Pair
+from divbench.api.diff.performance import Performance, performance
+from divbench.api.diff.result import Diff, Diffs, Scores
+from divbench.api.diff.score_tests import LEVEL, two_sided
+from divbench.api.diff.subgroups import Subgroup
+from divbench.api.diff.verdicts import differs
+from divbench.api.estimate import Estimation, Missing, Result, Ties, choose_estimators
 from divbench.catalog.registry import PluginPaths, load_catalog
+from divbench.contracts import Estimator
+from divbench.data.frames.inputs import read_samples, sheet_of
+from divbench.data.frames.options import ColumnOptions
 from divbench.data.matched import Matched
 from divbench.data.sample import Sample
-from divbench.learn.pooling import Pool
+from divbench.learn.pooling import FEWEST_ROWS
 
 DEFAULT_ESTIMATOR = "js-auto"
 MOST_TABLES = 200
 
-# Rows a side: for the columns and the subgroups' shares, and for the models and searches.
-_MOST_TALLIED, _MOST_MODELLED = 200_000, 20_000
-_SEARCHED_FOLDS = 3  # of the pool's five; the others confirm
 _MOST_DRAWN = 24
+_LAST_PERMUTATION = 0.002  # a p-value below this had no more extreme permutation
+# Shares of Q's rows outside the overlap: from one it is said, and from the other Q is not judged.
+_NOTABLY_UNCOVERED, _MOSTLY_UNCOVERED = 0.02, 0.5
+_QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 
 
 def diff(
     p: Any,
     q: Any,
     *,
+    given: str | Sequence[str] | None = None,
+    weights: Any = None,
+    label: str | None = None,
+    prediction: str | None = None,
     subject: Any = None,
-    serial: bool = False,
+    serial: bool | None = None,
     standardize: bool = False,
     ties: Ties = "auto",
     missing: Missing = "keep",
@@ -65,24 +71,35 @@ def diff(
     One cross-fitted model of log(p / q) gives the Jensen-Shannon divergence, (KL(p, m) + KL(q, m))
     / 2 with m = (p + q) / 2 (Lin, 1991, IEEE Trans. Inf. Theory 37), and each row's score.
 
-    p, q : arrays of shape (n, d) and (m, d), or data frames. They and the options are those of
-        `estimate`, except that gaps are kept by default.
+    p, q : arrays of shape (n, d) and (m, d), or data frames.
+    label : the column that a model predicts. `q` may lack it.
+    prediction : the column with that model's output: an amount, a class, or the probability of
+        the greater of two classes.
 
-    See `Diff` for what it holds. A notebook shows it as a page.
+    The other options are those of `estimate`. See `Diff` for what it holds. A notebook shows it as
+    a page.
 
-    >>> diff(last_year, this_year).columns.head()  # doctest: +SKIP
+    >>> rows = np.random.default_rng(0).normal(50, 5, size=(600, 2))
+    >>> diff(rows[:300], rows[300:] + [0, 20]).columns["change"][0]
+    'median 49.9 to 69.6 (a shift of about +20)'
     """
-    settings = Settings(standardize, ties, seed, plugins)
-    matched = read_given(p, q, subject, serial, missing, seed)
-    return compare(matched, ("P", "Q"), (len(p), len(q)), settings)
+    settings = Settings(standardize, ties, seed, plugins, label, prediction)
+    options = {"given": given, "weights": weights, "subject": subject, "serial": serial}
+    found = compare(_read(p, q, "Q", settings, missing=missing, **options), settings)
+    refuse_if_none_is_estimated([found])
+    return found
 
 
 def diff_many(
     p: Any,
     tables: Mapping[Any, Any],
     *,
+    given: str | Sequence[str] | None = None,
+    weights: Any = None,
+    label: str | None = None,
+    prediction: str | None = None,
     subject: Any = None,
-    serial: bool = False,
+    serial: bool | None = None,
     standardize: bool = False,
     ties: Ties = "auto",
     missing: Missing = "keep",
@@ -91,25 +108,33 @@ def diff_many(
 ) -> Diffs:
     """`diff` of each of the named `tables` from `p`, with Bonferroni's correction for their number.
 
-    `subject` is a column's name, or an array of ids for `p` followed by one for each table.
+    `subject` and `weights` are each a column's name, or an array for `p` followed by one for each
+    table. A table that is too small does not stop the others: it is among the result's `unjudged`.
 
-    >>> diff_many(reference, dict(list(later.groupby("month")))).to_frame()  # doctest: +SKIP
+    >>> rows = np.random.default_rng(0).normal(size=(3, 100, 1))
+    >>> diff_many(rows[0], {"May": rows[1], "June": rows[2] + 2}).above(0.02)
+    ['June']
     """
     if not isinstance(tables, Mapping):
         raise InputError("tables must be a dict from names to tables, as in {'March': frame}")
     check_names([str(name) for name in tables])
-    subjects = [subject] * len(tables)
-    if subject is not None and not isinstance(subject, str):
-        if len(subject) != 1 + len(tables):
-            raise InputError("subject takes a column's name, or ids for p and then for each table")
-        subjects = [(subject[0], each) for each in subject[1:]]
-    settings, found = Settings(standardize, ties, seed, plugins, len(tables)), {}
-    for (name, q), ids in zip(tables.items(), subjects, strict=True):
+    settings = Settings(standardize, ties, seed, plugins, label, prediction, len(tables))
+    by_table = zip(
+        tables.items(),
+        _for_each_pair("subject", subject, len(tables)),
+        _for_each_pair("weights", weights, len(tables)),
+        strict=True,
+    )
+    found = {}
+    for (name, q), ids, own in by_table:
+        options = {"given": given, "weights": own, "subject": ids, "serial": serial}
         try:
-            matched = read_given(p, q, ids, serial, missing, seed)
-            found[str(name)] = compare(matched, ("P", str(name)), (len(p), len(q)), settings)
+            found[str(name)] = compare(
+                _read(p, q, str(name), settings, missing=missing, **options), settings
+            )
         except InputError as error:
             raise type(error)(f"with {name} as Q: {error}") from None
+    refuse_if_none_is_estimated(list(found.values()))
     return Diffs(found)
 
 
@@ -124,6 +149,13 @@ def check_names(names: Sequence[str]) -> None:
         raise InputError(f"the table {repeated[0]} is named twice")
 
 
+def refuse_if_none_is_estimated(diffs: Sequence[Diff]) -> None:
+    if all(each.estimate.problem for each in diffs):
+        p, q = diffs[0].names
+        which = f"with {p} as P and {q} as Q: " * ((p, q) != ("P", "Q"))
+        raise NotApplicable(f"{which}{diffs[0].unjudged}")
+
+
 @dataclass(frozen=True)
 class Settings:
     """`tables` is how many comparisons the error rates must cover."""
@@ -132,121 +164,227 @@ class Settings:
     ties: str
     seed: int
     plugins: PluginPaths
+    label: str | None = None
+    prediction: str | None = None
     tables: int = 1
 
+    def __post_init__(self) -> None:
+        if self.prediction is not None and self.label is None:
+            raise InputError("a prediction is judged against a label; name that column too")
+        if not all(each is None or isinstance(each, str) for each in (self.label, self.prediction)):
+            raise InputError("label and prediction each take the name of a column")
 
-def compare(
-    matched: Matched, names: tuple[str, str], lengths: tuple[int, int], settings: Settings
-) -> Diff:
-    """`lengths` are the inputs' numbers of rows, of which the samples may hold only some."""
-    with stage("estimating js", parts=5) as progress:
-        estimate, scored = _fit(matched, settings)
+    @property
+    def aside(self) -> list[str]:
+        """The columns that are no inputs."""
+        return [each for each in (self.label, self.prediction) if each is not None]
+
+
+@dataclass(frozen=True)
+class TablePair:
+    """P and Q as they were read, from tables of these `lengths`.
+
+    `headings` are the names of any columns besides those in `matched` that a note may quote.
+    """
+
+    matched: Matched
+    names: tuple[str, str]
+    lengths: tuple[int, int]
+    outcomes: Outcomes | None = None
+    headings: Sequence[str] = ()
+
+
+def compare(pair: TablePair, settings: Settings) -> Diff:
+    """A pair that cannot be compared gives an estimate with a `problem`."""
+    try:
+        if (fewest := min(map(len, pair.matched.samples))) < FEWEST_ROWS:
+            whose = "P's " * (fewest < len(pair.matched.samples[1]))
+            verb = "is" if fewest == 1 else "are"
+            raise NotApplicable(f"{whose}{counted(fewest, 'row')} {verb} too few to judge")
+        return _compare(pair, settings)
+    except NotApplicable as error:
+        p, q = pair.matched.samples
+        estimate = Result(
+            math.nan,
+            estimator=DEFAULT_ESTIMATOR,
+            measure="js",
+            rows=(len(p), len(q)),
+            columns=p.names,
+            problem=str(error),
+        )
+        return _diff(pair, estimate, str(error))
+
+
+def _compare(pair: TablePair, settings: Settings) -> Diff:
+    with stage("estimating js", parts=4 + (pair.outcomes is not None)) as progress:
+        (estimator,) = choose_estimators([DEFAULT_ESTIMATOR], settings.plugins)
+        estimation = Estimation(pair.matched, settings.standardize, settings.ties, settings.seed)
+        estimate, context = _among(estimation.run(estimator), settings.tables), estimation.context
+        if estimate.problem:
+            raise NotApplicable(estimate.problem)
+        p, q = estimation.matched.samples
+        fit = load_catalog(settings.plugins).ratios[DEFAULT_RATIO](p, q, context)  # from the memo
+
         progress.advance("comparing columns")
-        context = Context(settings.seed)
-        pool = _pool(scored.fitted, context.generator("diff pool"))
-        sides, modelled = Sides(pool.in_p, pool.units), _first_rows(pool.in_p, _MOST_MODELLED)
-        marginals, p_values = _marginals(pool, sides, matched.names, settings.tables)
-        count = int(np.count_nonzero(p_values <= LEVEL))
-        changed = marginals[:count]
+        findings = Findings(estimation, settings.tables)
+        outlines = {each.name: outline(each.tally) for each in findings.changed[:_MOST_DRAWN]}
+        if findings.uncovered > _NOTABLY_UNCOVERED:
+            caveat = Caveat(
+                f"{percent(findings.uncovered)} of Q's rows have no overlap with P's in"
+                f" {listed(p.given)}, and nothing can be told there"
+            )
+            estimate = replace(estimate, warnings=(*estimate.warnings, caveat))
 
-        progress.advance("seeking pairs and subgroups")
-        explained, links, rules = None, [], []
-        differs = estimate.p_value is not None and estimate.p_value <= LEVEL
-        if differs:
-            in_p, folds = pool.in_p[modelled], pool.folds[modelled]
-            additive = additive_js(changed, marginals[count:], modelled, in_p, folds)
-            additive = max([additive, *(each.js for each in changed)])
-            explained = round(additive / estimate.value, 6) if additive < estimate.value else 1.0
-            tallies = [each.tally for each in marginals]
-            links = changed_links(tallies, modelled, sides.take(modelled), settings.tables)
-        if differs or changed:
-            is_searched = pool.folds[modelled] < _SEARCHED_FOLDS
-            searched, confirming = modelled[is_searched], modelled[~is_searched]
-            rules = subgroups(marginals, count, sides, searched, confirming, settings.tables)
+        progress.advance("seeking subgroups")
+        found: dict[str, Any] = {}
+        if differs(estimate):
+            additive = findings.additive_js()
+            found["explained"] = (
+                round(additive / estimate.value, 6) if additive < estimate.value else 1.0
+            )
+        rules = findings.subgroups() if differs(estimate) or findings.changed else []
 
         progress.advance("seeking copies")
-        p, q = matched.samples
-        copies = share_of_copies(scored.p_without_repeats(), q, context.generator("diff copies"))
+        copies = share_of_copies(p, q, context.generator("diff copies"))
 
-        progress.advance("scoring rows")
-        log_ratio = scored.log_ratios(lengths)
+        if pair.outcomes is not None:
+            progress.advance("modelling the label")
+            ratios = filter(None, [fit, findings.given_ratio])  # of all the inputs together
+            log_ratio = np.sum([np.append(each.p, each.q) for each in ratios], axis=0)
+            found |= _on_outcomes(
+                estimation, estimator, estimate, pair.outcomes, log_ratio, settings
+            )
 
-    changes = [change_in_words(each.tally) for each in changed] + [""] * (len(marginals) - count)
-    columns = [
-        (each.tally.column.name, each.js, p_value, change)
-        for each, p_value, change in zip(marginals, p_values.tolist(), changes, strict=True)
-    ]
-    return Diff(
-        estimate=estimate,
-        explained=explained,
-        columns=pd.DataFrame(columns, columns=["column", "js", "p_value", "change"]),
-        pairs=_frame(links, Link),
+    read = pair.matched.samples
+    return replace(
+        _diff(pair, estimate, _why_unjudged(estimate, findings)),
+        columns=_frame(findings.columns, ColumnFinding),
+        pairs=_frame(findings.pairs, Pair),
         subgroups=_frame(rules, Subgroup),
-        log_ratio=log_ratio,
-        copies=copies,
-        names=names,
-        _outlines={each.tally.column.name: outline(each.tally) for each in changed[:_MOST_DRAWN]},
-        _telling_rows=(_telling(p, log_ratio[0], 1), _telling(q, log_ratio[1], -1)),
+        copies=copies or 0.0,
+        can_tell_copies=copies is not None,
+        _scores=(Scores(pair.lengths[0], p.rows, fit.p), Scores(pair.lengths[1], q.rows, fit.q)),
+        _least_left_out=findings.least_left_out,
+        _outlines=outlines,
+        _telling_rows=(_telling(read[0], fit.p, 1), _telling(read[1], fit.q, -1)),
+        **found,
     )
 
 
-def _fit(matched: Matched, settings: Settings) -> tuple[Result, Scored]:
-    """The estimator and the ratio share one fit, through the context's memo."""
-    (estimator,) = choose_estimators([DEFAULT_ESTIMATOR], settings.plugins)
-    estimation = Estimation(matched, settings.standardize, settings.ties, settings.seed)
-    estimate = estimation.run(estimator)
-    refuse_if_none_applies([estimate])
-    fitted = estimation.pair.exact
-    ratio = load_catalog(settings.plugins).ratios[DEFAULT_RATIO]
-    fit = ratio(fitted.samples[0], fitted.samples[1], estimation.context)
-    if settings.standardize:  # changes are told in the table's own units
-        fitted = replace(estimation.pair, standardize=False).exact
-    return _among(estimate, settings.tables), Scored(matched, fitted, fit)
+def _on_outcomes(
+    estimation: Estimation,
+    estimator: Estimator,
+    estimate: Result,
+    outcomes: Outcomes,
+    log_ratio: Array,
+    settings: Settings,
+) -> dict[str, Any]:
+    """The fields of a `Diff` that concern the label and the prediction."""
+    (p, q), context = estimation.matched.samples, estimation.context
+    found: dict[str, Any] = {"label": outcomes.column.name}
+    labelled = with_labels(p, q, outcomes)
+    if len(labelled[0]) < FEWEST_ROWS:
+        raise NotApplicable(f"P's {counted(len(labelled[0]), 'label')} are too few to judge")
+    if outcomes.predictions is not None:
+        found["performance"] = _frame(performance(p, q, outcomes, log_ratio, context), Performance)
+    if len(labelled[1]) >= FEWEST_ROWS:
+        shift = estimator(*labelled, context)
+        found["label_shift"] = result = _among(
+            replace(
+                estimate,
+                **{each.name: getattr(shift, each.name) for each in fields(shift)},
+                rows=(len(labelled[0]), len(labelled[1])),
+                columns=labelled[0].names,
+                given=p.names,
+            ),
+            settings.tables,
+        )
+        if differs(result):
+            log_ratio = log_ratio[~np.isnan(outcomes.labels)]
+            rules = label_subgroups(*labelled, log_ratio, context, settings.tables)
+            found["label_subgroups"] = _frame(rules, LabelSubgroup)
+    return found
+
+
+def _diff(pair: TablePair, estimate: Result, unjudged: str | None) -> Diff:
+    """With no findings."""
+    names = {quoted(e) for e in (*pair.matched.names, *pair.matched.left_out, *pair.headings)}
+    return Diff(
+        estimate=estimate,
+        columns=_frame([], ColumnFinding),
+        pairs=_frame([], Pair),
+        subgroups=_frame([], Subgroup),
+        label_subgroups=_frame([], LabelSubgroup),
+        unjudged=unjudged,
+        names=pair.names,
+        given=pair.matched.samples[0].given,
+        shareable_notes=tuple(_without_cells(each, names) for each in estimate.warnings),
+        _scores=(Scores(pair.lengths[0]), Scores(pair.lengths[1])),
+    )
+
+
+def _without_cells(note: str, names: set[str]) -> str:
+    """With a blank for all that it quotes, but for these names."""
+
+    def blanked(text: str) -> str:
+        return _QUOTED.sub(lambda found: found[0] if found[0] in names else "(a value)", text)
+
+    if isinstance(note, Caveat | Routine):
+        return type(note)(blanked(note), blanked(note.short))
+    return blanked(note)
+
+
+def _why_unjudged(estimate: Result, findings: Findings) -> str | None:
+    if findings.uncovered > _MOSTLY_UNCOVERED:
+        return "most rows have no overlap with P's in the given columns, and cannot be judged"
+    if not findings.can_test:
+        return f"the independent {estimate.unit}s are too few to judge"
+    if estimate.interval is None or np.allclose(estimate.interval, (0, math.log(2))):
+        return "js could be anything, so the rows are too few to judge"
+    return None
 
 
 def _among(estimate: Result, tables: int) -> Result:
-    """With the p-value and the interval that hold for so many tables at once."""
+    """With the p-value and the interval that hold for so many tables at once.
+
+    The root of js is about normal, so the lower end moves on that scale. Where the permutations
+    ran out, that normal tail takes over from their p-value.
+    """
     if tables == 1 or estimate.p_value is None or estimate.interval is None:
         return estimate
     value, (low, high), quantile = estimate.value, estimate.interval, NormalDist().inv_cdf
-    stretch = quantile(LEVEL / 2 / tables) / quantile(LEVEL / 2)
-    p_value = min(estimate.p_value * tables, 1.0)
-    low = max(value - stretch * (value - low), 0.0) if p_value <= LEVEL else 0.0
-    high = min(value + stretch * (high - value), math.log(2))
+    z, z_among = (quantile(1 - LEVEL / 2 / each) for each in (1, tables))
+    p_value, error = estimate.p_value, (math.sqrt(value) - math.sqrt(low)) / z
+    if p_value < _LAST_PERMUTATION and error > 0:
+        p_value = min(p_value, two_sided(math.sqrt(value) / error))
+    p_value = min(p_value * tables, 1.0)
+    low = max(math.sqrt(value) - z_among * error, 0.0) ** 2 if p_value <= LEVEL else 0.0
+    high = min(value + (high - value) * z_among / z, math.log(2))
     return replace(estimate, interval=(low, high), p_value=p_value)
 
 
-def _pool(fitted: Matched, rng: np.random.Generator) -> Pool:
-    p, q = (
-        each.take(np.sort(rng.permutation(len(each))[:_MOST_TALLIED]))
-        if len(each) > _MOST_TALLIED
-        else each
-        for each in fitted.samples
-    )
-    return Pool.of(p, q, rng)
+def _read(p: Any, q: Any, name: str, settings: Settings, **options: Any) -> TablePair:
+    # The scores follow the rows as they are passed, wherever a `Sample` has them from.
+    p, q = (replace(e, rows=np.arange(len(e))) if isinstance(e, Sample) else e for e in (p, q))
+    rng = Context(settings.seed).generator("missing")
+    matched = read_samples({"P": p, "Q": q}, exclude=settings.aside, rng=rng, **options)
+    outcomes = None
+    if settings.label is not None:
+        sheets, plain = [sheet_of("P", p), sheet_of("Q", q)], ColumnOptions(has_flags=False)
+        outcomes = Outcomes.read(sheets, settings.label, settings.prediction, plain)
+        outcomes = outcomes.of_rows((0, 1), matched.samples)
+    headings = [each for each in options.values() if isinstance(each, str)]
+    return TablePair(matched, ("P", name), (len(p), len(q)), outcomes, headings)
 
 
-def _first_rows(in_p: Mask, most: int) -> Indices:
-    return np.sort(np.concatenate([np.flatnonzero(side)[:most] for side in (in_p, ~in_p)]))
-
-
-def _marginals(
-    pool: Pool, sides: Sides, names: Sequence[str], tables: int
-) -> tuple[list[Marginal], Array]:
-    """With their adjusted p-values: those that changed first, each kind by its divergence."""
-    found = [
-        Marginal.of(Tally.of(column, values, pool.in_p), sides)
-        for column, values in zip(pool.sample.columns, pool.sample.values.T, strict=True)
-    ]
-    p_values = np.minimum(holm([each.p_value for each in found]) * tables, 1)
-    if pool.design.are_too_few:  # the estimate's caveat says so
-        p_values[:] = 1
-    found = [e if p <= LEVEL else e.unchanged() for e, p in zip(found, p_values, strict=True)]
-    places = {name: j for j, name in enumerate(names)}
-    by_place = [places[each.tally.column.name] for each in found]
-    by_size = [-round(each.js, 9) for each in found]
-    order = np.lexsort(np.array([by_place, by_size, p_values > LEVEL]))
-    return [found[j] for j in order], p_values[order]
+def _for_each_pair(option: str, passed: Any, tables: int) -> list[Any]:
+    if passed is None or isinstance(passed, str):
+        return [passed] * tables
+    if len(passed) != 1 + tables:
+        raise InputError(
+            f"{option} takes a column's name, or an array for p and one for each table"
+        )
+    return [(passed[0], each) for each in passed[1:]]
 
 
 def _frame(records: Sequence[Any], kind: type) -> pd.DataFrame:
@@ -256,8 +394,8 @@ def _frame(records: Sequence[Any], kind: type) -> pd.DataFrame:
 
 def _telling(sample: Sample, log_ratio: Array, sign: int) -> pd.DataFrame:
     """The rows most typical of their own sample, after their place and their score."""
-    chosen = sample.take(np.argsort(-sign * log_ratio[sample.rows], kind="stable")[:MOST_ROWS])
-    frame = chosen.to_frame()
-    frame.insert(0, "log ratio", log_ratio[chosen.rows].round(2), allow_duplicates=True)
-    frame.insert(0, "row", chosen.rows + 1, allow_duplicates=True)
+    chosen = np.argsort(-sign * log_ratio, kind="stable")[:MOST_ROWS]
+    frame = sample.take(chosen).to_frame()
+    frame.insert(0, "log ratio", log_ratio[chosen].round(2), allow_duplicates=True)
+    frame.insert(0, "row", sample.rows[chosen] + 1, allow_duplicates=True)
     return frame

@@ -17,6 +17,9 @@ from divbench.data.sample import Sample
 from divbench.kernels import neighbours
 
 _NEEDED_Z = 3.1
+_FEWEST_ROWS = 20
+# Unless this share of P's rows are unique, fresh rows repeat them as copies would.
+_LEAST_UNIQUE = 0.6
 # The limits of closeness that are tried, as the shares of P's own rows that fall below them.
 _CHANCE_SHARES = (0.005, 0.03, 0.2)
 # Central rows come a little closer than outlying ones, so copies must multiply the chance share.
@@ -29,10 +32,12 @@ _FARTHEST = 5.0  # standard deviations
 _ROWS_FOR_SCALES = 20_000
 
 
-def share_of_copies(p: Sample, q: Sample, rng: np.random.Generator) -> float:
-    """Beyond chance, and 0 unless the excess is clear."""
-    if len(p) < 3:
-        return 0.0
+def share_of_copies(p: Sample, q: Sample, rng: np.random.Generator) -> float | None:
+    """Beyond chance, and 0 unless the excess is clear. None if copies would not show."""
+    if p.copies is not None:  # or a copy in Q would be as near to two rows as to one
+        p = p.take(np.sort(np.unique(p.copies, return_index=True)[1]))
+    if len(p) < _FEWEST_ROWS:
+        return None
     place = _Coordinates(p.take(rng.permutation(len(p))[:_ROWS_FOR_SCALES]), rng)
     count = int(np.clip(_WORK / len(p) / len(p.columns), _FEWEST_PROBES, _MOST_PROBES))
     own, other = (each.values[rng.permutation(len(each))[:count]] for each in (p, q))
@@ -44,7 +49,7 @@ def share_of_copies(p: Sample, q: Sample, rng: np.random.Generator) -> float:
     closeness = np.divide(first, second, out=np.ones(len(first)), where=second > 0)
     # Rows near one row of P count as one, or a Q that is all in one spot could pass for copies.
     nearest = np.where(in_p, sources[:, :2].min(axis=1), sources[:, 0] + len(p))
-    sides = Sides(in_p, np.unique(nearest, return_inverse=True)[1])
+    sides = Sides.of(in_p, np.unique(nearest, return_inverse=True)[1])
     best_excess = share = 0.0
     limits = np.quantile(closeness[in_p], _CHANCE_SHARES)
     for is_close in (closeness == 0, *(closeness < limit for limit in limits)):
@@ -52,7 +57,7 @@ def share_of_copies(p: Sample, q: Sample, rng: np.random.Generator) -> float:
         is_clear = seen > _LEAST_FACTOR * by_chance and -sides.z_score(is_close) > _NEEDED_Z
         if is_clear and seen - by_chance > best_excess:
             best_excess, share = seen - by_chance, (seen - by_chance) / (1 - by_chance)
-    return float(share)
+    return float(share) if share or np.mean(first[in_p] > 0) > _LEAST_UNIQUE else None
 
 
 def _three_nearest(probes: Array, p: Sample, place: _Coordinates) -> tuple[Array, Indices]:
@@ -66,12 +71,12 @@ def _three_nearest(probes: Array, p: Sample, place: _Coordinates) -> tuple[Array
 
 
 class _Coordinates:
-    """Numbers in standard deviations. A different level, or a gap, is about one of those away."""
+    """Numbers in standard deviations. A different level, or a missing value, is about 1 away."""
 
     def __init__(self, sample: Sample, rng: np.random.Generator) -> None:
         self._is_number = ~sample.is_category
         numbers = np.ma.masked_invalid(sample.values[:, self._is_number])
-        self._has_gaps = np.ma.getmaskarray(numbers).any(axis=0)
+        self._has_missing = np.ma.getmaskarray(numbers).any(axis=0)
         self._centres = numbers.mean(axis=0).filled(0)
         spreads = numbers.std(axis=0).filled(0)
         self._spreads = np.where(spreads > 0, spreads, 1)
@@ -85,7 +90,7 @@ class _Coordinates:
         numbers = (values[:, self._is_number] - self._centres) / self._spreads
         # Far values are drawn in, but stay distinct.
         parts = [np.nan_to_num(_FARTHEST * np.arcsinh(numbers / _FARTHEST))]
-        parts.append(np.isnan(numbers[:, self._has_gaps]))
+        parts.append(np.isnan(numbers[:, self._has_missing]))
         for j, points in self._points.items():
             parts.append(points[np.nan_to_num(values[:, j], nan=-1).astype(np.intp)])
         return np.hstack(parts)

@@ -15,7 +15,6 @@ from divbench.api.diff.columns import Tally
 from divbench.api.diff.score_tests import surprise
 
 _MOST_BARS = 10
-_FEWEST_ROWS = 3  # a rarer level is not named
 _FEWEST_BINS, _MOST_BINS = 12, 50
 _TAIL = 0.005
 # Equal widths show little if one bin holds this share of both samples.
@@ -89,7 +88,7 @@ def _levels(tally: Tally) -> tuple[list[str], Indices]:
     counts = tally.counts
     evidence = surprise(tally.p[:-1], tally.q[:-1], tally.p.sum(), tally.q.sum())
     named = np.argsort(-evidence, kind="stable")
-    named = np.sort(named[counts[named] >= _FEWEST_ROWS][:_MOST_BARS])
+    named = np.sort(named[tally.nameable[named]][:_MOST_BARS])
     if not tally.is_number:
         named = named[np.argsort(-counts[named], kind="stable")]
     cells = np.full(len(counts), len(named))

@@ -23,8 +23,10 @@ def page(diffs: Sequence[Diff], verdict: str, rows: int) -> str:
     if not 0 <= rows <= MOST_ROWS:
         raise InputError(f"a page shows from 0 to {MOST_ROWS} rows of each sample, not {rows}")
     tables = [_table(each, rows) for each in diffs]
-    reference, first = tables[0]["names"]
-    title = f"{first if len(tables) == 1 else f'{len(tables)} tables'} compared with {reference}"
+    title = "No table could be judged"
+    if diffs:
+        reference, first = diffs[0].names
+        title = f"{first if len(diffs) == 1 else f'{len(diffs)} tables'} compared with {reference}"
     return render("diff.html", {"level": LEVEL, "tables": tables}, title=title, verdict=verdict)
 
 
@@ -39,8 +41,8 @@ def _table(found: Diff, rows: int) -> dict[str, Any]:
         "explained": found.explained,
         "copies": found.copies,
         "verdict": found.verdict,
-        "warnings": ordinary(estimate.warnings),
-        "routine": routine_line(estimate.warnings),
+        "warnings": ordinary(found.shareable_notes),
+        "routine": routine_line(found.shareable_notes),
         "columns": found.columns.to_numpy().tolist(),
         "pairs": found.pairs[["between", "correlation_p", "correlation_q"]].to_numpy().tolist(),
         "subgroups": found.subgroups.to_numpy().tolist(),

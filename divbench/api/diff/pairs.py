@@ -6,17 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.api.diff.columns import Tally
+from divbench.api.diff.columns import Tally, normal_scores_of
 from divbench.api.diff.score_tests import Sides, two_sided
 
 _LEVEL = 0.01
 _MOST_NAMED, _MOST_TESTED = 10, 30
 _LEAST_CHANGE = 0.1  # of a correlation
 _LEVELS_A_COLUMN = 4
-# A level or the gaps take part if each sample has this share of rows with them, and without.
+# A level, or being missing, takes part if each sample has this share of rows with it and without.
 _LEAST_SHARE = 0.03
 _FEWEST_ROWS = 20
 # Features squared times rows. Beyond it, the search goes on with fewer features or rows.
@@ -24,7 +23,7 @@ _MOST_WORK, _FEWEST_SEARCHED = 1e9, 2000
 
 
 @dataclass(frozen=True)
-class Link:
+class Pair:
     first: str
     second: str
     between: str
@@ -34,7 +33,7 @@ class Link:
 
 @dataclass(frozen=True)
 class _Feature:
-    """Some aspect of a column: of mean 0 and variance 1 within each sample, and NaN at a gap."""
+    """Some aspect of a column: of mean 0 and variance 1 within each sample, and NaN if missing."""
 
     column: str
     label: str
@@ -42,12 +41,12 @@ class _Feature:
     is_plain: bool
 
 
-def changed_links(tallies: Sequence[Tally], rows: Indices, sides: Sides, tables: int) -> list[Link]:
+def changed_pairs(tallies: Sequence[Tally], rows: Indices, sides: Sides, tables: int) -> list[Pair]:
     """The largest changes of correlation that Bonferroni's correction over all pairs leaves.
 
-    Numbers are ranked within each sample, so that a column's own shift changes no link.
+    Numbers are ranked within each sample, so that a column's own shift changes no pair.
     """
-    features = [each for tally in tallies for each in _features(tally, rows, sides.in_p)]
+    features = [each for tally in tallies for each in _features(tally, rows, sides)]
     features.sort(key=lambda each: not each.is_plain)
     del features[int((_MOST_WORK / min(len(rows), _FEWEST_SEARCHED)) ** 0.5) :]
     owners = np.unique([each.column for each in features], return_inverse=True)[1]
@@ -56,72 +55,75 @@ def changed_links(tallies: Sequence[Tally], rows: Indices, sides: Sides, tables:
     # The two samples' correlations, on as many rows as can be afforded.
     most = int(_MOST_WORK / len(features) ** 2 / 2)
     halves = [np.flatnonzero(side)[:most] for side in (sides.in_p, ~sides.in_p)]
-    matrices = [np.array([each.values[half] for each in features], np.float32) for half in halves]
-    p, q = (np.nan_to_num(each) @ np.nan_to_num(each).T / each.shape[1] for each in matrices)
+    p, q = (_correlations(features, half, sides.weights[half]) for half in halves)
     first, second = np.nonzero(owners[:, None] < owners)
-    gaps = np.abs(p - q)[first, second]
-    found: dict[frozenset[str], Link] = {}
+    changes = np.abs(p - q)[first, second]
+    found: dict[frozenset[str], Pair] = {}
     tested = 0
-    for k in np.argsort(-gaps, kind="stable")[: _MOST_TESTED**2]:
+    for k in np.argsort(-changes, kind="stable")[: _MOST_TESTED**2]:
         one, other = features[first[k]], features[second[k]]
         if (pair := frozenset([one.column, other.column])) in found:
             continue
-        if gaps[k] < _LEAST_CHANGE or len(found) == _MOST_NAMED or tested == _MOST_TESTED:
+        if changes[k] < _LEAST_CHANGE or len(found) == _MOST_NAMED or tested == _MOST_TESTED:
             break
         tested += 1
-        if link := _confirmed(one, other, sides, len(gaps) * tables):
-            found[pair] = link
+        if confirmed := _confirmed(one, other, sides, len(changes) * tables):
+            found[pair] = confirmed
     return sorted(found.values(), key=lambda each: -abs(each.correlation_p - each.correlation_q))
 
 
-def _confirmed(one: _Feature, other: _Feature, sides: Sides, pairs: int) -> Link | None:
+def _correlations(features: Sequence[_Feature], rows: Indices, weights: Array) -> Array:
+    roots = np.sqrt(weights / weights.sum())
+    matrix = np.nan_to_num(np.array([each.values[rows] * roots for each in features], np.float32))
+    return np.asarray(matrix @ matrix.T)
+
+
+def _confirmed(one: _Feature, other: _Feature, sides: Sides, pairs: int) -> Pair | None:
     known = ~np.isnan(one.values + other.values)
     sides = sides.take(known)
-    x, y = (_scaled_within(each.values[known], sides.in_p) for each in (one, other))
+    x, y = (_scaled_within(each.values[known], sides) for each in (one, other))
     if x is None or y is None:
         return None
-    before, after = (float(np.mean((x * y)[side])) for side in (sides.in_p, ~sides.in_p))
+    before, after = sides.means(x * y)
     if abs(before - after) < _LEAST_CHANGE or two_sided(sides.z_score(x * y)) * pairs > _LEVEL:
         return None
     one, other = sorted([one, other], key=lambda each: each.column)
-    return Link(one.column, other.column, f"{one.label} with {other.label}", before, after)
+    return Pair(one.column, other.column, f"{one.label} with {other.label}", before, after)
 
 
-def _features(tally: Tally, rows: Indices, in_p: Mask) -> Iterator[_Feature]:
+def _features(tally: Tally, rows: Indices, sides: Sides) -> Iterator[_Feature]:
     name, codes = tally.column.name, tally.codes[rows]
-    is_gap = codes == len(tally.values)
+    is_missing = codes == len(tally.values)
     aspects: list[tuple[str, Array]] = []
     if tally.is_number and len(tally.values) > 1:
-        scores = np.zeros(len(codes))
-        for side in (in_p & ~is_gap, ~in_p & ~is_gap):
-            counts = np.bincount(codes[side])
-            scores[side] = ndtri((np.cumsum(counts) - counts / 2)[codes[side]] / side.sum())
+        p, q = (np.append(normal_scores_of(e[:-1]), 0) for e in sides.counts(codes, len(tally.p)))
+        scores = np.where(sides.in_p, p[codes], q[codes])
         aspects.append((name, scores))
-        if len(tally.values) > _LEVELS_A_COLUMN:  # for a link that rises and falls
+        if len(tally.values) > _LEVELS_A_COLUMN:  # for a dependence that rises and falls
             aspects.append((f"extreme {name}", np.abs(scores)))
     elif not tally.is_number:
         commonest = np.argsort(-tally.counts, kind="stable")
         for code in commonest[: 1 if len(commonest) == 2 else _LEVELS_A_COLUMN]:
-            if _is_common(codes == code, in_p):
+            if tally.nameable[code] and _is_common(codes == code, sides):
                 aspects.append((f"{name} = {tally.name_of(code)}", 1.0 * (codes == code)))
+    known = sides.take(~is_missing)
     for label, values in aspects:
-        if (scaled := _scaled_within(values[~is_gap], in_p[~is_gap])) is not None:
-            values[~is_gap], values[is_gap] = scaled, np.nan
+        if (scaled := _scaled_within(values[~is_missing], known)) is not None:
+            values[~is_missing], values[is_missing] = scaled, np.nan
             yield _Feature(name, label, values, label == name)
-    if _is_common(is_gap, in_p) and (scaled := _scaled_within(1.0 * is_gap, in_p)) is not None:
-        yield _Feature(name, f"gaps in {name}", scaled, False)
+    scaled = _scaled_within(1.0 * is_missing, sides) if _is_common(is_missing, sides) else None
+    if scaled is not None:
+        yield _Feature(name, f"missing {name}", scaled, False)
 
 
-def _is_common(holds: Mask, in_p: Mask) -> bool:
-    return all(_LEAST_SHARE <= holds[side].mean() <= 1 - _LEAST_SHARE for side in (in_p, ~in_p))
+def _is_common(holds: Mask, sides: Sides) -> bool:
+    return all(_LEAST_SHARE <= share <= 1 - _LEAST_SHARE for share in sides.means(holds))
 
 
-def _scaled_within(values: Array, in_p: Mask) -> Array | None:
+def _scaled_within(values: Array, sides: Sides) -> Array | None:
     """None if a sample has too few rows, or one value."""
-    scaled = np.empty(len(values))
-    for side in (in_p, ~in_p):
-        own = values[side]
-        if len(own) < _FEWEST_ROWS or (spread := own.std()) < 1e-9:
-            return None
-        scaled[side] = (own - own.mean()) / spread
-    return scaled
+    if np.bincount(sides.in_p, minlength=2).min() < _FEWEST_ROWS:
+        return None
+    centred = values - np.where(sides.in_p, *sides.means(values))
+    spreads = np.sqrt(sides.means(centred**2))
+    return centred / np.where(sides.in_p, *spreads) if spreads.min() > 1e-9 else None

@@ -1,4 +1,7 @@
-"""Ways to merge a column's values into cells. None looks at which sample a row is in."""
+"""Ways to merge a column's values into cells, from the number of groups that have each value.
+
+None looks at which sample a row is in.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ _ROWS_A_BIN = 8  # of the smaller sample
 _BINS_BY_ROUNDNESS = 8
 _LEVELS = (8, 64)
 _MOST_CELLS = 10_000
-_FEWEST_ROWS = 3  # rarer cells are pooled
+_FEWEST_GROUPS = 3  # rarer cells are pooled
 # A number is rounded if it needs at most seven of its first twelve digits.
 _DIGITS, _FEWEST_ZEROS = 12, 5
 
@@ -44,7 +47,7 @@ def of_numbers(values: Array, counts: Array, fewest: float) -> Iterator[Indices]
 
 def commonest(counts: Array, most: int) -> Indices:
     """A cell for each of the commonest values, and cell 0 for the rest."""
-    common = np.flatnonzero(counts >= _FEWEST_ROWS)
+    common = np.flatnonzero(counts >= _FEWEST_GROUPS)
     common = np.sort(common[np.argsort(-counts[common], kind="stable")[:most]])
     cells = np.zeros(len(counts), np.intp)
     cells[common] = np.arange(1, len(common) + 1)
@@ -54,7 +57,7 @@ def commonest(counts: Array, most: int) -> Indices:
 def tidied(cells: Indices, counts: Array) -> Indices:
     """Numbered from 0 without holes, and with the rare ones pooled."""
     sizes = np.bincount(cells, counts)
-    is_common = sizes >= _FEWEST_ROWS
+    is_common = sizes >= _FEWEST_GROUPS
     has_rare = bool(sizes[~is_common].any())
     return np.where(is_common, np.cumsum(is_common) - (not has_rare), 0)[cells]
 

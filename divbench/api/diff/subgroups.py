@@ -1,25 +1,28 @@
-"""Short rules whose rows are commoner in one sample: found on some rows, confirmed on others."""
+"""Short rules whose rows set the samples apart: found on some rows, and confirmed on others."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.api.diff.additivity import MOST_WEIGHTED, cell_log_ratios, logistic_fit
+from divbench.api.diff.additivity import MOST_WEIGHTED, log_ratios
 from divbench.api.diff.columns import Marginal
-from divbench.api.diff.conditions import Bins
+from divbench.api.diff.conditions import BinnedColumns, Terms
+from divbench.api.diff.contrast import Contrast, logits_given
 from divbench.api.diff.score_tests import Sides, surprise, two_sided
-from divbench.kernels.rules import Binned, Condition, Rule, RuleSearch
+from divbench.kernels.rules import Condition, Rule, RuleSearch
+from divbench.learn import log_loss
 
+MOST_COLUMNS = 60
+
+_MOST_CONDITIONS = 3
 _LEVEL = 0.01
 _MOST_NAMED, _MOST_OF_ONE_COLUMN = 5, 3
-_MOST_CONDITIONS = 3
-_MOST_COLUMNS = 60
 # Searches start from the best conditions of a few columns, and at first from the halves of more.
 _BEST_STARTS, _HALVED_STARTS = 4, 24
 # The first rounds allow for the columns that earlier rules used, and the last for all that changed.
@@ -30,10 +33,6 @@ _NEEDED_Z = 1.65
 _JOINT_EVIDENCE = 6.0
 # Two rules are one if this share of the rows in either are in both.
 _SAME_ROWS = 0.7
-_FEWEST_ROWS = 10
-
-# For each of some columns, by position, the bins that a row must lie in.
-Terms = dict[int, Mask]
 
 
 @dataclass(frozen=True)
@@ -44,61 +43,82 @@ class Subgroup:
 
 
 def subgroups(
-    marginals: Sequence[Marginal],
-    changed: int,
-    sides: Sides,
-    searched: Indices,
-    confirming: Indices,
-    tables: int,
+    marginals: Sequence[Marginal], changed: int, contrast: Contrast, tables: int
 ) -> list[Subgroup]:
-    """The first `changed` marginals are known to differ. No unit has rows in both sets of rows.
+    """The first `changed` marginals are known to differ.
 
     Rules that say more than their columns do singly come first. The shares are of all rows.
     """
-    marginals = [each for each in marginals if each.cells.any()][:_MOST_COLUMNS]
-    counts = [np.bincount(sides.in_p[rows], minlength=2) for rows in (searched, confirming)]
-    if not marginals or np.min(counts) < _FEWEST_ROWS:
+    marginals = [each for each in marginals if each.cells.any()][:MOST_COLUMNS]
+    if not (marginals and can_search(contrast)):
         return []
-    bins = [Bins.of(each.tally) for each in marginals]
-    search = _Search(marginals, bins, searched, sides.in_p[searched])
-    joint, additive = search.longer_rules(min(changed, MOST_WEIGHTED))
+    search = _Search(marginals, contrast.searched, contrast.sides.take(contrast.searched))
+    joint, additive = search.longer_rules(min(changed, MOST_WEIGHTED, len(marginals)))
     candidates = [*joint, *search.single_rules(), *additive]
-    found: list[tuple[Mask, Subgroup]] = []
+    found = confirmed(candidates, search.columns, contrast, np.ones(len(contrast.origin)), tables)
+    return [Subgroup(rule, *contrast.sides.means(inside)) for rule, inside in found]
+
+
+def can_search(contrast: Contrast) -> bool:
+    return contrast.are_enough(contrast.searched) and contrast.are_enough(contrast.confirming)
+
+
+def confirmed(
+    candidates: Sequence[Terms],
+    columns: BinnedColumns,
+    contrast: Contrast,
+    outcome: Array,
+    tables: int,
+) -> Iterator[tuple[str, Mask]]:
+    """The distinct rules in which the samples' `outcome` differs otherwise than in the rest.
+
+    Each comes with the rows that meet it. An outcome of 1 compares the numbers of those rows.
+    """
+
+    def z_score(inside: Mask, rows: Indices) -> float:
+        return contrast.sides.take(rows).z_score(
+            outcome[rows] * (inside[rows] - inside[rows].mean())
+        )
+
+    found: list[Mask] = []
+    searched, confirming = contrast.searched, contrast.confirming
     for terms in candidates:
-        holds = {j: chosen[bins[j].of_entry][bins[j].tally.codes] for j, chosen in terms.items()}
-        kept = _needed({j: each[confirming] for j, each in holds.items()}, sides.take(confirming))
+        holds = columns.holds(terms)
+        kept = _needed(holds, confirming, z_score)
         inside = np.all([holds[j] for j in kept], axis=0)
-        before, z = (sides.take(rows).z_score(inside[rows]) for rows in (searched, confirming))
+        before, z = z_score(inside, searched), z_score(inside, confirming)
         # Bonferroni's correction covers every part of every rule, and the test is one-sided.
         tests = tables * len(candidates) * (2 ** len(terms) - 1)
         if before * z <= 0 or two_sided(z) / 2 * tests > _LEVEL:
             continue
-        if any(_are_alike(inside, other) for other, _ in found):
-            continue
-        rule = " and ".join(bins[j].text(terms[j]) for j in kept)
-        shares = (float(inside[side].mean()) for side in (sides.in_p, ~sides.in_p))
-        found.append((inside, Subgroup(rule, *shares)))
-    return [each for _, each in found[:_MOST_NAMED]]
+        if len(found) < _MOST_NAMED and not any(_are_alike(inside, each) for each in found):
+            found.append(inside)
+            yield columns.text({j: terms[j] for j in kept}), inside
 
 
-def _needed(holds: dict[int, Mask], sides: Sides) -> list[int]:
+def _needed(
+    holds: dict[int, Mask], rows: Indices, z_score: Callable[[Mask, Indices], float]
+) -> list[int]:
     """The conditions that are left once those that narrow nothing down are dropped."""
     kept = list(holds)
     while len(kept) > 1:
-        direction = np.sign(sides.z_score(np.all([holds[j] for j in kept], axis=0)))
+        direction = np.sign(z_score(np.all([holds[j] for j in kept], axis=0), rows))
         merits = []
         for j in kept:
-            others = np.all([holds[k] for k in kept if k != j], axis=0)
-            if not others.any() or holds[j][others].all():
-                merits.append(-math.inf)
-            elif 0 < sides.in_p[others].mean() < 1:
-                merits.append(direction * sides.take(others).z_score(holds[j][others]))
-            else:
-                merits.append(0.0)
+            others = rows[np.all([holds[k][rows] for k in kept if k != j], axis=0)]
+            is_idle = holds[j][others].all()
+            merits.append(-math.inf if is_idle else direction * z_score(holds[j], others))
         if min(merits) >= _NEEDED_Z:
             break
         del kept[int(np.argmin(merits))]
     return kept
+
+
+def best_rule(search: RuleSearch, more_starts: Sequence[Rule] = ()) -> Rule:
+    pairs = {search.improved(each, 2) for each in (*search.starts(_BEST_STARTS), *more_starts)}
+    # Ties are broken by the rule itself, as a set's order changes from run to run.
+    best = max(sorted(pairs, key=lambda each: each.conditions), key=search.merit)
+    return search.improved(best, _MOST_CONDITIONS)
 
 
 def _are_alike(one: Mask, other: Mask) -> bool:
@@ -109,21 +129,10 @@ def _are_alike(one: Mask, other: Mask) -> bool:
 class _Search:
     """Forward selection: each round looks for what a logistic model of the earlier ones misses."""
 
-    def __init__(
-        self, marginals: Sequence[Marginal], bins: list[Bins], rows: Indices, in_p: Mask
-    ) -> None:
-        self._marginals, self._bins, self._rows, self._in_p = marginals, bins, rows, in_p
-        # A number with gaps is entered twice, with them above its values and below.
-        self._sources = [(j, 0) for j in range(len(bins))]
-        self._sources += [
-            (j, 1) for j, e in enumerate(bins) if e.tally.is_number and e.tally.has_gaps
-        ]
-        codes = [(self._codes(j) + turn) % bins[j].size for j, turn in self._sources]
-        self._table = Binned(
-            np.ascontiguousarray(np.transpose(codes), dtype=np.uint8),
-            np.array([bins[j].size for j, _ in self._sources]),
-            np.array([bins[j].tally.is_number for j, _ in self._sources]),
-        )
+    def __init__(self, marginals: Sequence[Marginal], rows: Indices, sides: Sides) -> None:
+        self.columns = BinnedColumns([each.tally for each in marginals], rows)
+        self._marginals, self._rows, self._sides = marginals, rows, sides
+        self._codes = self.columns.table.codes
         self._plain = self._given([])
 
     def single_rules(self) -> Iterator[Terms]:
@@ -131,9 +140,9 @@ class _Search:
         starts = self._plain.starts(2 * _MOST_OF_ONE_COLUMN)
         used: set[int] = set()
         for pair in zip(starts[::2], starts[1::2], strict=True):
-            rule = min(pair, key=lambda each: each.holds(self._table.codes).sum())
+            rule = min(pair, key=lambda each: each.holds(self._codes).sum())
             rule = max([rule, self._best_bin(rule.conditions[0])], key=self._plain.merit)
-            terms = self._terms(rule)
+            terms = self.columns.terms(rule)
             if self._plain.merit(rule) > 0 and not used & {*terms}:
                 used |= {*terms}
                 if len(used) <= _MOST_OF_ONE_COLUMN:
@@ -141,75 +150,58 @@ class _Search:
 
     def longer_rules(self, changed: int) -> tuple[list[Terms], list[Terms]]:
         """Rules on several columns: those that say more than the columns do singly, and others."""
-        columns: set[int] = set()
+        used: set[int] = set()
         rules: list[Array] = []
         found: tuple[list[Terms], list[Terms]] = [], []
         for allowed_for, rounds in ((0, _EARLY_ROUNDS), (changed, _LATE_ROUNDS)):
-            if rules and not columns.issuperset(range(allowed_for)):
-                columns |= set(range(allowed_for))
+            if rules and not used.issuperset(range(allowed_for)):
+                used |= set(range(allowed_for))
             elif allowed_for:
                 break
             for _ in range(rounds):
-                search = self._given([*map(self._own_ratio, columns), *rules])
-                starts = search.starts(_BEST_STARTS)
-                if len(rules) < 2:
-                    starts += self._halves()
-                pairs = {search.improved(each, 2) for each in starts}
-                # Ties are broken by the rule itself, as a set's order changes from run to run.
-                best = max(sorted(pairs, key=lambda each: each.conditions), key=search.merit)
-                best = search.improved(best, _MOST_CONDITIONS)
+                search = self._given([*map(self._own_ratio, used), *rules])
+                best = best_rule(search, self._halves() if len(rules) < 2 else ())
                 if search.merit(best) <= 0:
                     break
-                terms = self._terms(best)
-                inside = np.all([terms[j][self._codes(j)] for j in terms], axis=0)
-                columns |= {*terms}
+                terms = self.columns.terms(best)
+                holds = [1.0 * each for each in self.columns.holds(terms, self._rows).values()]
+                inside = np.prod(holds, axis=0)
+                used |= {*terms}
                 if len(terms) > 1:
-                    singly = [*map(self._own_ratio, columns), *rules]
-                    singly += [terms[j][self._codes(j)].astype(np.float64) for j in terms]
-                    gain = self._loss(singly) - self._loss([*singly, 1.0 * inside])
+                    singly = [*map(self._own_ratio, used), *rules, *holds]
+                    gain = self._loss(singly) - self._loss([*singly, inside])
                     found[2 * gain < _JOINT_EVIDENCE].append(terms)
-                rules.append(1.0 * inside)
+                rules.append(inside)
         return found
-
-    def _codes(self, j: int) -> Indices:
-        return self._bins[j].of_entry[self._bins[j].tally.codes[self._rows]]
 
     def _own_ratio(self, j: int) -> Array:
         marginal = self._marginals[j]
-        return cell_log_ratios(marginal.cells[marginal.tally.codes[self._rows]], self._in_p)
+        cells = marginal.cells[marginal.tally.codes[self._rows]]
+        return log_ratios(*self._sides.counts(cells))[cells]
 
     def _logits(self, features: list[Array]) -> Array:
-        design, rows = np.column_stack([np.ones(len(self._in_p)), *features]), len(self._in_p)
-        return np.asarray(design @ logistic_fit(design, self._in_p, np.full(rows, 1 / rows)))
+        return logits_given(np.reshape(features, (-1, len(self._rows))).T, self._sides)
 
     def _loss(self, features: list[Array]) -> float:
-        return float(np.logaddexp(0, self._logits(features) * np.where(self._in_p, -1, 1)).sum())
+        return float(self._sides.weights @ log_loss(self._logits(features), self._sides.in_p))
 
     def _given(self, features: list[Array]) -> RuleSearch:
-        chances = expit(self._logits(features))
-        return RuleSearch(self._table, self._in_p - chances, chances * (1 - chances))
+        fitted, weights = expit(self._logits(features)), self._sides.weights
+        gradient, hessian = self._sides.in_p - fitted, fitted * (1 - fitted)
+        return RuleSearch(self.columns.table, weights * gradient, weights * hessian)
 
     def _best_bin(self, condition: Condition) -> Rule:
         """In the same column. No one threshold can pick out a point mass."""
-        codes, width = self._table.codes[:, condition.column], len(condition.bins)
-        p, q = (np.bincount(codes, side, width) for side in (self._in_p, ~self._in_p))
+        width = len(condition.bins)
+        p, q = self._sides.counts(self._codes[:, condition.column], width)
         alone = np.arange(width) == surprise(p, q, p.sum(), q.sum()).argmax()
         return Rule((condition._replace(bins=alone.tobytes()),))
 
     def _halves(self) -> list[Rule]:
         """Starts for a rule that leaves each column's own distribution as it was."""
-        starts = []
-        for j, codes in enumerate(self._table.codes.T[:_HALVED_STARTS]):
-            below = np.cumsum(np.bincount(codes, minlength=self._table.sizes.max()))
+        starts, choices = [], math.log(2 * self._codes.shape[1])
+        for j, codes in enumerate(self._codes.T[:_HALVED_STARTS]):
+            below = np.cumsum(np.bincount(codes, minlength=self.columns.table.sizes.max()))
             lower = np.arange(len(below)) <= np.abs(below - len(codes) / 2).argmin()
-            choices = math.log(2 * len(self._sources))
             starts += [Rule((Condition(j, each.tobytes(), choices),)) for each in (lower, ~lower)]
         return starts
-
-    def _terms(self, rule: Rule) -> Terms:
-        terms: Terms = {}
-        for condition in rule.conditions:
-            j, turn = self._sources[condition.column]
-            chosen = np.roll(np.frombuffer(condition.bins, np.bool_)[: self._bins[j].size], -turn)
-            terms[j] = terms.get(j, True) & chosen
-        return {j: self._bins[j].shortened(chosen) for j, chosen in terms.items()}

@@ -125,4 +125,4 @@ function showOverview(tables) {
 }
 
 if (DATA.tables.length > 1) showOverview(DATA.tables);
-else showDetail(DATA.tables[0]);
+else if (DATA.tables.length) showDetail(DATA.tables[0]);
