@@ -8,16 +8,17 @@ import pytest
 
 import divbench.contracts
 import divbench.kernels
+import divbench.learn
 import divbench.toolkit
 from divbench.catalog.registry import load_catalog
 
 ROOT = Path(__file__).parents[1]
-PUBLIC = [divbench, divbench.contracts, divbench.kernels, divbench.toolkit]
+PUBLIC = [divbench, divbench.contracts, divbench.kernels, divbench.learn, divbench.toolkit]
 
 
 def private_imports(source):
     names = {module.__name__: {*module.__all__} for module in PUBLIC}
-    names["divbench"] |= {"contracts", "kernels", "toolkit", "__version__"}
+    names["divbench"] |= {"contracts", "kernels", "learn", "toolkit", "__version__"}
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             modules = (each.name for each in node.names if re.match(r"divbench\b", each.name))
