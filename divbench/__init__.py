@@ -25,10 +25,12 @@ if TYPE_CHECKING:
     from divbench.api.estimate import estimate_many as estimate_many
     from divbench.api.information import InformationResult as InformationResult
     from divbench.api.information import mutual_information as mutual_information
-    from divbench.api.selection import AutoSelector as AutoSelector
-    from divbench.api.selection import DpSelector as DpSelector
-    from divbench.api.splitting import DensityPreservingKFold as DensityPreservingKFold
-    from divbench.api.splitting import RepresentativeSplit as RepresentativeSplit
+    from divbench.api.scikit_learn import AutoSelector as AutoSelector
+    from divbench.api.scikit_learn import DensityPreservingKFold as DensityPreservingKFold
+    from divbench.api.scikit_learn import DpSelector as DpSelector
+    from divbench.api.scikit_learn import RepresentativeSplit as RepresentativeSplit
+    from divbench.api.selection import select_columns as select_columns
+    from divbench.api.splitting import split_rows as split_rows
     from divbench.api.tilting import tilted_pairs as tilted_pairs
     from divbench.catalog.conformance import Finding as Finding
     from divbench.catalog.conformance import check as check
@@ -70,8 +72,9 @@ _NAMES_BY_MODULE = {
     "api.bounds": "TargetError bayes_error target_error",
     "api.estimate": "Result estimate estimate_many",
     "api.information": "InformationResult mutual_information",
-    "api.selection": "AutoSelector DpSelector",
-    "api.splitting": "DensityPreservingKFold RepresentativeSplit",
+    "api.scikit_learn": "AutoSelector DensityPreservingKFold DpSelector RepresentativeSplit",
+    "api.selection": "select_columns",
+    "api.splitting": "split_rows",
     "api.tilting": "tilted_pairs",
     "catalog.conformance": "Finding check",
     "_support.context": "Context",

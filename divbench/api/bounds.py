@@ -2,46 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from divbench._support.context import Context
+from divbench._support.context import Context, metered
 from divbench._support.errors import InputError, NotApplicable
-from divbench._support.notes import Caveat
+from divbench._support.notes import Caveat, Routine
 from divbench._support.stages import stage
-from divbench.api.classes import Classes, check_subjects, checked_arrays, warnings_of_ids
-from divbench.api.dp_bounds import error_bounds, shift_floor, shift_term, stacked_domains
-from divbench.api.dp_checks import (
-    FEWEST_TRUSTED_ROWS,
-    doubts_about,
-    finite_rate,
-    noise_interval,
-)
-from divbench.api.reweighting import Reweighted
+from divbench.api.dp_bounds import estimated_rate, shift_floor, shift_term, stacked_domains
+from divbench.api.labelled import LabelledTable
+from divbench.api.methods import method_of, offered
+from divbench.api.reweighting import reweighted_error
 from divbench.catalog.registry import load_catalog
-from divbench.contracts import Array, BayesError, Bound, Estimator
-from divbench.data.frames.inputs import read_classified
-from divbench.data.matched import Classified
+from divbench.contracts import BayesError, Bound, Estimator, Indices, Sample
+from divbench.data import prepare_labelled
+from divbench.data.copies import row_hashes
+from divbench.learn.proportions import error_rate, wilson
 
 DEFAULT_ESTIMATOR = "bayes-auto"
 DEFAULT_DP_ESTIMATOR = "dp-mst"
 DEFAULT_RATIO = "auto"
+_FEWEST_TRUSTED_ROWS = 50
+_UNLIKE_SHARE_TO_WARN_OF = 0.02
 
 
 @dataclass(frozen=True)
 class TargetError:
-    """`upper` = `source` + `shift` bounds the target error of the source's best classifier.
+    """The error on a target domain of a classifier that was learnt on the source.
 
-    All of it assumes that the label follows the columns by the same rule in both domains.
-    `shift_floor` is what `shift` averages under `dp-mst` at these sizes when nothing has shifted.
-    `bounds` is what `bayes_error` gives for the source.
+    upper : the bound `source` + `shift` + `rule` of Berisha, Wisler, Hero and Spanias (2016).
+    shift_floor : what `shift` averages under `dp-mst` at these sizes when nothing has shifted.
+    bounds : what `bayes_error` gives for the source.
 
-    If the estimator trained a classifier, `reweighted` is its held-out error on the source,
-    weighted to resemble the target. `unlike` is the share of the target's rows that are unlike any
-    in the source; from a half, `reweighted` is None. The 95% `reweighted_interval` allows for them.
+    If the estimator trained a classifier:
+
+    reweighted : its held-out error on the source, weighted to resemble the target. This is its
+        error there if the label follows the columns by the same rule in both domains.
+    unlike : the share of the target's rows that are unlike any in the source. From a half,
+        `reweighted` is None. The 95% `reweighted_interval` allows for them.
+
+    If the target has labels:
+
+    observed, observed_interval : a classifier's error on those rows, and its 95% interval.
+    rule : how far that exceeds the reweighted error, or else 0, as it is taken to be without them.
     """
 
     upper: float
@@ -50,10 +55,18 @@ class TargetError:
     shift_floor: float
     warnings: tuple[str, ...]
     _: KW_ONLY
+    bounds: BayesError
     reweighted: float | None = None
     reweighted_interval: tuple[float, float] | None = None
     unlike: float | None = None
-    bounds: BayesError | None = None
+    observed: float | None = None
+    observed_interval: tuple[float, float] | None = None
+    rule: float = 0.0
+
+    @property
+    def is_informative(self) -> bool:
+        """Whether `upper` is below the source's `baseline`, the error of guessing."""
+        return self.upper < self.bounds.baseline
 
 
 def bayes_error(
@@ -63,222 +76,196 @@ def bayes_error(
     estimator: str | Bound | Estimator = DEFAULT_ESTIMATOR,
     standardize: bool = True,
     ties: str = "auto",
-    missing: str = "refuse",
+    missing: str = "keep",
     subject: Any = None,
     seed: int = 0,
 ) -> BayesError:
     """Bound the Bayes error, E[1 - max over k of P(y = k | X)]: the least that any classifier has.
 
     X : an array or data frame of shape (rows, columns). y : a class for each row.
-    estimator : by default, stacked classifiers; or any estimator of `dp`, for the bounds of
-        Berisha, Wisler, Hero and Spanias (2016). Only those depend on `standardize`.
-    missing : "refuse", "keep", "drop" or "impute".
+    estimator : any `Bound`, by default stacked classifiers; or any estimator of `dp`, for the
+        bounds of Berisha, Wisler, Hero and Spanias (2016). The default ignores `standardize`.
+    missing : "keep", "refuse", "drop" or "impute".
     subject : a column's name, or an id for each row. The error is then that on new subjects.
 
     >>> from sklearn.datasets import load_wine
     >>> bayes_error(*load_wine(return_X_y=True)).upper < 0.1
     True
     """
-    chosen, context = _chosen(estimator), Context(seed)
-    table = read_classified(X, y, missing=missing, subject=subject, rng=context.rng)
-    return _bounded(chosen, Classes.of(table, standardize, ties, context.rng), context)[0]
+    bound, context = method_of(Bound, estimator), Context(seed)
+    table = _read(X, y, None, missing=missing, subject=subject, ties=ties, rng=context.rng)
+    return _bounds(bound, table, standardize, ties, context)
 
 
 def target_error(
     X: Any,
     y: Any,
     X_target: Any,
+    y_target: Any = None,
     *,
     estimator: str | Bound | Estimator = DEFAULT_ESTIMATOR,
     standardize: bool = True,
     ties: str = "auto",
-    missing: str = "refuse",
+    missing: str = "keep",
     subject: Any = None,
     seed: int = 0,
 ) -> TargetError:
-    """The error on unlabelled rows `X_target` of a classifier learnt from `X` and `y`.
+    """The error on the rows `X_target` of a classifier learnt from `X` and `y`.
 
-    The bound is the source's upper bound plus 2 sqrt(Dp(source, target)), after Berisha, Wisler,
-    Hero and Spanias (2016). The estimate weights each of the source's held-out mistakes by
-    target(x) / source(x). `X_target` has X's columns; the rest is as for `bayes_error`.
+    `X_target` has X's columns. `y_target` has its labels, if they are known; some may be missing.
+    The rest is as for `bayes_error`.
 
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
-    >>> target_error(X[::2], y[::2], X[1::2]).reweighted < 0.1
+    >>> found = target_error(X[::2], y[::2], X[1::2], y[1::2])
+    >>> found.reweighted < 0.1 and found.observed < 0.1
     True
     """
     if X_target is None:
         raise InputError("X_target is None; pass the target's rows, or use bayes_error")
-    chosen, context = _chosen(estimator), Context(seed)
-    rng = context.generator("domains")
-    domains = read_classified(X, y, X_target, missing=missing, subject=subject, rng=rng)
-    both = Classes.of(domains, standardize, ties, rng)
-    assert both.arrays.X_target is not None
-    source, target = both.arrays.X, both.arrays.X_target
-    if both.sample.subjects is not None:
-        # A subject's rows are each other's neighbours, which the tree would take for a shift.
-        rng = context.generator("one row a subject")
-        order = rng.permutation(len(source))
-        source = source[order[np.unique(both.sample.subjects[order], return_index=True)[1]]]
-    rows, sides = stacked_domains(source, target, context.generator("subsample"))
-    by_dp = chosen if isinstance(chosen, Estimator) else _default_dp()
-    between_domains = finite_rate(by_dp, rows, sides, context.child("domains"))
-    shift = shift_term(between_domains.value)
+    bound, context = method_of(Bound, estimator), Context(seed)
+    table = _read(X, y, X_target, missing=missing, subject=subject, ties=ties, rng=context.rng)
+    assert table.target is not None
+    labels = None if y_target is None else table.target_codes(y_target, X_target)
+    bounds = _bounds(bound, table, standardize, ties, context)
+    shift, floor, notes = _shift(table, estimator, standardize, ties, context.child("domains"))
+    found = TargetError(bounds.upper + shift, bounds.upper, shift, floor, (), bounds=bounds)
 
-    # Read without the target, so that the bounds are `bayes_error`'s.
-    table = read_classified(X, y, missing=missing, subject=_of_source(subject), rng=context.rng)
-    alone = Classes.of(table, standardize, ties, context.rng)
-    bounds, mistakes = _bounded(chosen, alone, context)
-    # The account of the ties in both tables covers the source's.
-    on_source = [text for text in bounds.warnings if not text.startswith("ties=")]
-    warnings = [*both.arrays.warnings, *on_source, *between_domains.warnings]
-    found = TargetError(
-        bounds.upper + shift, bounds.upper, shift, shift_floor(len(rows)), (), bounds=bounds
+    classifier = bounds
+    if labels is not None and (bounds.predict is None or bounds.predictions is None):
+        classifier = _bounds(method_of(Bound, DEFAULT_ESTIMATOR), table, standardize, ties, context)
+    if classifier.predictions is not None:
+        found = _with_reweighting(found, table, classifier.predictions != table.y, context)
+    if labels is not None:
+        found = _with_labels(found, table, labels, classifier)
+    if not found.is_informative:
+        notes.append(Routine("the paper's bound for the target tells nothing at this shift"))
+    return replace(
+        found, warnings=tuple(dict.fromkeys([*bounds.warnings, *found.warnings, *notes]))
     )
-    if found.upper >= 1:
-        warnings.append(
-            f"the bound on the target error is {found.upper:.2f}; at 1 or more it tells"
-            " nothing. Columns that differ less between the domains would lower it"
+
+
+def _read(X: Any, y: Any, X_target: Any, **options: Any) -> LabelledTable:
+    table = LabelledTable.read(X, y, X_target, **options)
+    if table.classes is None:
+        raise InputError(
+            f"the label looks continuous: {len(np.unique(table.y)):,} different numbers in"
+            f" {len(table.y):,} rows; bin it into classes, or declare it categorical"
         )
-    if mistakes is not None:
-        try:
-            moved = _reweighted(domains, alone, mistakes, context.child("reweighting"))
-        except NotApplicable as reason:
-            warnings.append(f"no reweighted error, with the source as P and target as Q: {reason}")
-        else:
-            warnings += moved.warnings
-            found = replace(
-                found,
-                reweighted=moved.error,
-                reweighted_interval=moved.interval,
-                unlike=moved.unlike,
-            )
-    return replace(found, warnings=tuple(dict.fromkeys(warnings)))
-
-
-def parametric_bounds(
-    X: Any,
-    y: Any,
-    bounds: Sequence[str | Bound] = ("bhattacharyya", "chernoff", "mahalanobis"),
-    *,
-    ties: str = "auto",
-    seed: int = 0,
-) -> dict[str, tuple[float, float] | NotApplicable]:
-    """Each `Bound`'s (lower, upper) on the Bayes error of `y` given `X`, or why it has none."""
-    context = Context(seed)
-    sample = checked_arrays(read_classified(X, y, rng=context.rng), True, ties, context.rng)
-    found: dict[str, tuple[float, float] | NotApplicable] = {}
-    for bound in load_catalog().select_entrants(bounds, (Bound,)):
-        try:
-            found[bound.name] = bound(sample.X, sample.y, context)
-        except NotApplicable as reason:
-            found[bound.name] = reason
-    return found
-
-
-def _default_dp() -> Estimator:
-    return load_catalog().select_entrants([DEFAULT_DP_ESTIMATOR], (Estimator,))[0]
-
-
-def _chosen(wanted: str | Bound | Estimator) -> Bound | Estimator:
-    """Of the estimators, only those of one measure give bounds."""
-    found = load_catalog().entrant(wanted) if isinstance(wanted, str) else wanted
-    measure = _default_dp().measure
-    if isinstance(found, Bound) and found.takes_samples:
-        return found
-    if isinstance(found, Estimator) and found.measure == measure:
-        return found
-    raise InputError(
-        f"{getattr(found, 'name', found)!r} is not an estimator of {measure}, or a bound that takes"
-        f" samples; try {DEFAULT_ESTIMATOR} or {DEFAULT_DP_ESTIMATOR}"
-    )
-
-
-def _of_source(subject: Any) -> Any:
-    """`subject` may hold an array of ids for each domain."""
-    return subject[0] if isinstance(subject, tuple | list) and np.ndim(subject[0]) else subject
+    table.check_predictable()
+    return table
 
 
 @stage("bounding the error")
-def _bounded(
-    chosen: Bound | Estimator, table: Classes, context: Context
-) -> tuple[BayesError, Array | None]:
-    """The bounds, and each row's held-out mistake if a classifier was trained."""
-    y, subjects = table.arrays.y, table.sample.subjects
-    if subjects is not None:
-        check_subjects(table.arrays, subjects)
-    unbounded = BayesError(
-        0.0,
-        1.0,
-        baseline=float(1 - np.bincount(y).max() / len(y)),
-        rows=len(y),
-        columns=len(table.arrays.columns),
-        classes=len(table.arrays.classes),
-        warnings=(),
-        subjects=None if subjects is None else len(np.unique(subjects)),
-    )
-    if isinstance(chosen, Bound):
-        found, mistakes = _by_bound(chosen, table, unbounded, context)
-    else:
-        found, mistakes = _by_dp(chosen, table, unbounded, context), None
-    doubts = warnings_of_ids(table.sample, y)
-    if len(y) < FEWEST_TRUSTED_ROWS:
-        doubts.append(f"{len(y)} rows are too few to trust these bounds")
-    return replace(found, warnings=(*found.warnings, *doubts)), mistakes
-
-
-def _by_bound(
-    bound: Bound, table: Classes, unbounded: BayesError, context: Context
-) -> tuple[BayesError, Array | None]:
-    sample, y, order = table.in_content_order()
-    found = bound.bounds(sample, y, context.child("classes"))
-    mistakes = None
-    if found.predictions is not None:
-        mistakes = np.where(found.predictions < 0, np.nan, found.predictions != y)[
-            np.argsort(order)
-        ]
-    bounds = replace(
-        found,
-        **{name: getattr(unbounded, name) for name in ("baseline", "rows", "classes", "subjects")},
-        columns=len(np.unique(table.arrays.column_indices)),
-        warnings=(*table.notes, *map(Caveat, found.warnings)),
-        predictions=None,
-    )
-    return bounds, mistakes
-
-
-def _by_dp(
-    estimator: Estimator, table: Classes, unbounded: BayesError, context: Context
+def _bounds(
+    bound: Bound, table: LabelledTable, standardize: bool, ties: str, context: Context
 ) -> BayesError:
-    sample, subjects = table.arrays, table.sample.subjects
-    if subjects is not None and estimator.crossing_rate is not _default_dp().crossing_rate:
-        raise InputError(
-            f"{estimator.name} cannot allow for subjects here; use {DEFAULT_ESTIMATOR} or"
-            f" {DEFAULT_DP_ESTIMATOR}"
+    sample, y, notes = table.sample, table.y.astype(np.intp), [*table.notes]
+    rows: Sample | Any = sample
+    given = y
+    if not bound.takes_samples:
+        rng = context.generator("arrays")
+        used = _one_row_a_subject(sample, rng)
+        if len(used) < len(y):
+            notes.append(Caveat(f"{bound.name} knows no subjects, so it got one row of each"))
+        arrays = prepare_labelled(
+            sample.take(used), y[used], standardize=standardize, ties=ties, rng=rng
         )
-    rate = finite_rate(estimator, sample.X, sample.y, context.child("classes"), subjects)
-    interval = rate.interval or noise_interval(estimator, table, rate.value, context)
-    lower, upper = error_bounds(rate.value, len(sample.classes))
-    least, most = (error_bounds(end, len(sample.classes)) for end in interval)
-    doubts = doubts_about(estimator, table, lower, most[1], context)
+        rows, given, notes = arrays.X, arrays.y, [*notes, *arrays.warnings]
+    bound = offered(bound, standardize=standardize, ties=ties)
+    found, _, said = metered(context.child("classes"), lambda own: bound.bounds(rows, given, own))
+    notes += [*said, *found.warnings, *table.id_warnings()]
+    if phrase := table.lone_classes()[1]:
+        notes.append(Caveat(f"{phrase}, which no classifier can learn from the others"))
+    if len(y) < _FEWEST_TRUSTED_ROWS:
+        notes.append(f"{len(y)} rows are too few to trust these bounds")
+    if not bound.takes_samples:  # its classifier knows only the arrays
+        found = replace(found, predictions=None, predict=None)
     return replace(
-        unbounded,
-        lower=lower,
-        upper=upper,
-        lower_interval=(least[0], most[0]),
-        upper_interval=(least[1], most[1]),
-        warnings=(*sample.warnings, *rate.warnings, *doubts),
-        estimate=(lower + upper) / 2,
+        found,
+        warnings=tuple(dict.fromkeys(notes)),
+        baseline=error_rate(y != np.bincount(y, sample.weights).argmax(), sample)[0],
+        rows=len(y),
+        columns=len(sample.columns),
+        classes=int(y.max()) + 1,
+        subjects=None if sample.subjects is None else len(np.unique(sample.subjects)),
     )
+
+
+def _one_row_a_subject(sample: Sample, rng: np.random.Generator) -> Indices:
+    """A subject's rows are each other's neighbours, which a method must not take for evidence."""
+    if sample.subjects is None:
+        return np.arange(len(sample))
+    order = rng.permutation(len(sample))
+    return np.sort(order[np.unique(sample.subjects[order], return_index=True)[1]])
+
+
+def _shift(
+    table: LabelledTable, wanted: Any, standardize: bool, ties: str, context: Context
+) -> tuple[float, float, list[str]]:
+    """The bound's term 2 sqrt(Dp(source, target)), its mean where nothing shifts, and warnings."""
+    catalog = load_catalog()
+    estimator = catalog.entrants.get(wanted) if isinstance(wanted, str) else wanted
+    if not isinstance(estimator, Estimator):
+        estimator = catalog.select_entrants([DEFAULT_DP_ESTIMATOR], (Estimator,))[0]
+    source = table.take(_one_row_a_subject(table.sample, context.rng))
+    arrays = prepare_labelled(
+        source.sample, source.y, table.target, standardize=standardize, ties=ties, rng=context.rng
+    )
+    assert arrays.X_target is not None
+    rows, sides = stacked_domains(arrays.X, arrays.X_target, context.rng)
+    rate = estimated_rate(estimator, rows, sides, context)
+    if not np.isfinite(rate.value):
+        raise NotApplicable(f"{estimator.name} gave no finite estimate on these rows")
+    return shift_term(rate.value), shift_floor(len(rows)), list(rate.warnings)
 
 
 @stage("reweighting to the target")
-def _reweighted(
-    domains: Classified, alone: Classes, mistakes: Array, context: Context
-) -> Reweighted:
-    _, in_domains, in_alone = np.intersect1d(domains.rows, alone.arrays.rows, return_indices=True)
-    source, target = domains.matched.samples
-    source = source.take(in_domains)
-    units = np.arange(len(source)) if source.subjects is None else source.subjects
-    fit = load_catalog().ratios[DEFAULT_RATIO](source, target, context)
-    return Reweighted.of(mistakes[in_alone], units, fit)
+def _with_reweighting(
+    found: TargetError, table: LabelledTable, mistakes: Any, context: Context
+) -> TargetError:
+    assert table.target is not None
+    try:
+        fit = load_catalog().ratios[DEFAULT_RATIO](table.sample, table.target, context)
+    except NotApplicable as reason:
+        warning = f"no reweighted error, with the source as P and target as Q: {reason}"
+        return replace(found, warnings=(warning,))
+    error, interval, unlike = reweighted_error(mistakes, table.sample, fit)
+    caveat = Caveat(f"{unlike:.0%} of the target's rows are unlike any in the source")
+    warnings = (caveat,) * (unlike >= _UNLIKE_SHARE_TO_WARN_OF)
+    return replace(
+        found, reweighted=error, reweighted_interval=interval, unlike=unlike, warnings=warnings
+    )
+
+
+def _with_labels(
+    found: TargetError, table: LabelledTable, labels: Indices, classifier: BayesError
+) -> TargetError:
+    assert table.target is not None
+    assert table.classes is not None
+    assert classifier.predict is not None
+    assert classifier.predictions is not None
+    known = labels >= 0
+    target, labels = table.target.take(known), labels[known]
+    answers = classifier.predict(target)
+    # A row that is also in the source gets the answer of a fit that had not seen it.
+    hashes, own = row_hashes(table.sample.values), row_hashes(target.values)
+    order = np.argsort(hashes)
+    same = order[np.minimum(np.searchsorted(hashes, own, sorter=order), len(order) - 1)]
+    answers = np.where(hashes[same] == own, classifier.predictions[same], answers)
+    observed, rows = error_rate(answers != labels, target)
+    interval, notes = wilson(observed, rows), list(found.warnings)
+    if not known.all():
+        notes.append(Caveat(f"{known.sum():,} of the target's {len(known):,} rows have a label"))
+    if (new := np.mean(labels == len(table.classes))) > 0:
+        notes.append(Caveat(f"{new:.1%} of the target's labels are classes that the source lacks"))
+    expected = classifier.reached if found.reweighted is None else found.reweighted
+    rule = max(observed - (expected or 0.0), 0.0)
+    return replace(
+        found,
+        upper=max(found.upper + rule, interval[1]),
+        observed=observed,
+        observed_interval=interval,
+        rule=rule,
+        warnings=tuple(notes),
+    )

@@ -7,60 +7,40 @@ validation".
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from divbench._support.notes import Caveat
-from divbench.contracts import Array, Indices, RatioFit
-from divbench.learn.proportions import effective_rows, wilson
+from divbench.contracts import Mask, RatioFit, Sample
+from divbench.learn.proportions import error_rate, wilson
 
 # A target row is unlike the source's if its density ratio is above this, and above that of all
-# but a few of the source's rows.
-_LEAST_UNLIKE_RATIO, _FEW_ROWS = 10.0, 3
-_UNLIKE_SHARE_TO_WARN_OF = 0.02
+# but a few of the source's groups.
+_LEAST_UNLIKE_RATIO, _FEW_GROUPS = 10.0, 3
 # A fitted ratio is shrunk towards 1, so the error may move this much further, or less far.
 _DOUBT_OF_THE_MOVE = 0.5
 
 
-@dataclass(frozen=True)
-class Reweighted:
-    """`unlike` is the share of the target's rows of which the source says nothing.
+def reweighted_error(
+    mistakes: Mask, source: Sample, fit: RatioFit
+) -> tuple[float | None, tuple[float, float], float]:
+    """The error, its 95% interval, and the share of the target that is unlike the source.
 
-    `error` is for the others, and is None if they are the minority. The 95% `interval` is for the
-    whole target, and lets the unlike rows be all right or all wrong.
+    `fit` is of the source to the target. The error is for the other rows, and is None if they are
+    the minority. The interval lets the unlike rows be all right or all wrong.
     """
-
-    error: float | None
-    interval: tuple[float, float]
-    unlike: float
-
-    @classmethod
-    def of(cls, mistakes: Array, units: Indices, fit: RatioFit) -> Reweighted:
-        """`fit` is of the source, whose rows have these `mistakes` and `units`, and the target."""
-        scored = ~np.isnan(mistakes)
-        mistakes, units, log_weights = mistakes[scored], units[scored], -fit.p[scored]
-        highest_by_unit = np.full(units.max() + 1, -np.inf)
-        np.maximum.at(highest_by_unit, units, log_weights)
-        limit = max(np.sort(highest_by_unit)[-_FEW_ROWS:][0], math.log(_LEAST_UNLIKE_RATIO))
-        unlike = float(np.mean(-fit.q > limit))
-        log_weights = np.minimum(log_weights, limit)
-        weights = np.exp(log_weights - log_weights.max())
-        error = float(np.average(mistakes, weights=weights))
-        low, high = wilson(error, effective_rows(mistakes, units, weights))
-        doubt = _DOUBT_OF_THE_MOVE * (error - mistakes.mean())
-        low = max(error - math.hypot(error - low, doubt), 0.0)
-        high = min(error + math.hypot(high - error, doubt), 1.0)
-        interval = (1 - unlike) * low, (1 - unlike) * high + unlike
-        return cls(error if unlike < 0.5 else None, interval, unlike)
-
-    @property
-    def warnings(self) -> list[str]:
-        if self.unlike < _UNLIKE_SHARE_TO_WARN_OF:
-            return []
-        return [
-            Caveat(
-                f"{self.unlike:.0%} of the target's rows are unlike any in the source, and nothing"
-                " shows how a classifier does on those"
-            )
-        ]
+    groups = np.arange(len(source)) if source.groups is None else source.groups
+    highest = np.full(groups.max() + 1, -np.inf)
+    np.maximum.at(highest, groups, -fit.p)
+    limit = max(np.sort(highest)[-_FEW_GROUPS:][0], math.log(_LEAST_UNLIKE_RATIO))
+    unlike = float(np.mean(-fit.q > limit))
+    log_weights = np.minimum(-fit.p, limit)
+    weights = np.exp(log_weights - log_weights.max())
+    weights *= 1 if source.weights is None else source.weights
+    error, rows = error_rate(mistakes, replace(source, weights=weights))
+    low, high = wilson(error, rows)
+    doubt = _DOUBT_OF_THE_MOVE * (error - error_rate(mistakes, source)[0])
+    low = max(error - math.hypot(error - low, doubt), 0.0)
+    high = min(error + math.hypot(high - error, doubt), 1.0)
+    interval = (1 - unlike) * low, (1 - unlike) * high + unlike
+    return error if unlike < 0.5 else None, interval, unlike

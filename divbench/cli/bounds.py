@@ -1,6 +1,6 @@
 """`divbench bounds`: how well any classifier could do on a table."""
 
-from dataclasses import asdict
+from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from divbench import BayesError, TargetError
 
 _ON_GAUSSIANS = "The Bhattacharyya and Chernoff bounds hold only if the classes are Gaussian."
+_GAUSSIAN_BOUNDS = ("bhattacharyya", "chernoff", "mahalanobis")
+_NOT_FIGURES = ("warnings", "bounds", "predictions", "predict")
 _SMALLEST_SHOWN = 0.0005
 
 
@@ -39,7 +41,9 @@ def command(
     subject: SubjectOption = None,
     estimator: Annotated[
         str,
-        typer.Option("--estimator", "-e", metavar="NAME", help="Or dp-mst, or any of dp."),
+        typer.Option(
+            "--estimator", "-e", metavar="NAME", help="Any bound, or any estimator of dp."
+        ),
     ] = "bayes-auto",
     gaussian: Annotated[
         bool,
@@ -53,11 +57,11 @@ def command(
     format: FormatOption = Format.table,
 ) -> None:
     """Bound the error of the best possible classifier on a table."""
+    from divbench import Bound, bayes_error, target_error
     from divbench._support.wording import counted
-    from divbench.api.bounds import bayes_error, parametric_bounds, target_error
-    from divbench.catalog.registry import load_catalog
+    from divbench.api.methods import entrant_named
 
-    entrant = load_catalog(plugin or ()).entrant(estimator)
+    entrant = entrant_named(Bound, estimator, plugin or ())
     data = tables.load(
         file,
         label=label,
@@ -68,39 +72,43 @@ def command(
         plugins=plugin or (),
         hold_notes=True,
     )
-    X, y = data.sample, data.y
+    X, y = data.sample, data.labels()
     rows, columns = X.values.shape
     cost = getattr(entrant, "cost", None)
     if cost and (minutes := 1.5 * cost(rows // 2, rows // 2, columns) / 60) > 2:
         tell(f"{rows:,} rows may take {minutes:,.0f} minutes or more; --max-rows would shorten it")
-    options: dict[str, Any] = {"estimator": entrant, "standardize": standardize, "ties": ties}
-    shifted = None if data.target is None else target_error(X, y, data.target, seed=seed, **options)
-    bounds = (shifted and shifted.bounds) or bayes_error(X, y, seed=seed, **options)
+    options: dict[str, Any] = {"standardize": standardize, "ties": ties, "seed": seed}
+    shifted = None
+    if data.target is not None:
+        labels = data.target_labels()
+        shifted = target_error(X, y, data.target, labels, estimator=entrant, **options)
+    bounds = shifted.bounds if shifted else bayes_error(X, y, estimator=entrant, **options)
     warnings = list((shifted or bounds).warnings)
     others = []
-    if gaussian:
-        for name, found in parametric_bounds(X, y, ties=ties, seed=seed).items():
-            if isinstance(found, NotApplicable):
-                warnings.append(f"no {name} bound: {found}")
-            else:
-                others.append({"method": name, "lower": found[0], "upper": found[1]})
+    for name in _GAUSSIAN_BOUNDS * gaussian:
+        try:
+            found = bayes_error(X, y, estimator=name, **options)
+            others.append({"method": name, "lower": found.lower, "upper": found.upper})
+        except NotApplicable as reason:
+            warnings.append(f"no {name} bound: {reason}")
     warnings = [*data.warnings, *warnings]
     tell_notes(warnings, told=data.warnings, caveats=format is not Format.table)
 
     first = {"method": entrant.name, **_figures(bounds)}
     under_shift = _figures(shifted) if shifted else {}
     if format is Format.table:
-        used = counted(min(columns, bounds.columns), "column")  # marks of gaps do not count
+        used = counted(columns, "column")
         of_subjects = f" of {bounds.subjects:,} subjects" if bounds.subjects else ""
         say(f"{bounds.rows:,} rows{of_subjects}, {used}, {bounds.classes} classes")
         say()
         cells = _with_intervals if bounds.reached is None else _with_estimate
         print_rows([cells(row) for row in (first, *others)], format)
         on_source = caveats_in([*data.warnings, *bounds.warnings])
-        paragraphs = [_ON_GAUSSIANS * bool(others), " ".join([_on_bounds(bounds), *on_source])]
+        assumes_gaussians = bool(others) or entrant.name in _GAUSSIAN_BOUNDS
+        paragraphs = [_ON_GAUSSIANS * assumes_gaussians, " ".join([_on_bounds(bounds), *on_source])]
         if shifted:
             on_target = [text for text in caveats_in(warnings) if text not in on_source]
-            paragraphs += [" ".join([*_on_reweighting(shifted), *on_target]), _on_shift(shifted)]
+            paragraphs += [" ".join([*_on_target(shifted), *on_target])]
         print_paragraphs(paragraphs)
         return
     flat = first | {f"target_{name}": value for name, value in under_shift.items()}
@@ -109,11 +117,7 @@ def command(
 
 
 def _figures(result: "BayesError | TargetError") -> dict[str, Any]:
-    return {
-        k: v
-        for k, v in asdict(result).items()
-        if k not in ("warnings", "bounds", "predictions", "predict")
-    }
+    return {f.name: getattr(result, f.name) for f in fields(result) if f.name not in _NOT_FIGURES}
 
 
 def _with_estimate(row: dict[str, Any]) -> dict[str, str]:
@@ -125,8 +129,9 @@ def _with_estimate(row: dict[str, Any]) -> dict[str, str]:
 def _with_intervals(row: dict[str, Any]) -> dict[str, str]:
     cells = {"method": row["method"]}
     for end in ("lower", "upper"):
-        interval = " to ".join(f"{value:.1%}" for value in row.get(f"{end}_interval", ()))
-        cells[f"{end} (95% interval)"] = f"{row[end]:5.1%}" + (f" ({interval})" if interval else "")
+        low, high = row.get(f"{end}_interval", (0, 1))
+        interval = f" ({low:.1%} to {high:.1%})" * ((low, high) != (0, 1))
+        cells[f"{end} (95% interval)"] = f"{row[end]:5.1%}{interval}"
     return cells
 
 
@@ -136,8 +141,8 @@ def _on_bounds(bounds: "BayesError") -> str:
     if bounds.reached is None:
         return (
             f"By these bounds, the best classifier errs on between {_about(bounds.lower)} and"
-            f" {_about(min(bounds.upper, bounds.baseline))} of {rows}. They hold in the limit of"
-            f" many rows; with fewer, a classifier often beats the lower one. {guessing}"
+            f" {_about(min(bounds.upper, bounds.baseline))} of {rows}. With few rows or many"
+            f" columns, a classifier often beats the lower one. {guessing}"
         )
     floor = (
         f"The best possible one probably errs on between {_about(bounds.lower)} and"
@@ -153,26 +158,36 @@ def _on_bounds(bounds: "BayesError") -> str:
     return f"A classifier erred on {_about(bounds.reached)} of {unseen}{luck}. {floor} {guessing}"
 
 
-def _on_reweighting(bound: "TargetError") -> list[str]:
-    if bound.reweighted_interval is None:
-        return []
-    interval = " to ".join(map(_about, bound.reweighted_interval))
-    if bound.reweighted is None:
-        return [f"On the target, that classifier's error could be anything from {interval}."]
-    return [
-        f"Reweighted to the target, that classifier's error is {_about(bound.reweighted)}"
-        f" (95% interval {interval})."
-    ]
+def _on_target(found: "TargetError") -> list[str]:
+    said, expected = [], found.reweighted_interval
+    if found.observed is not None and (seen := found.observed_interval):
+        said.append(
+            f"On the target's own labels, a classifier learnt on the source errs on"
+            f" {_about(found.observed)} (95% interval {_span(seen)})."
+        )
+        if expected:
+            differs = seen[0] > expected[1] or seen[1] < expected[0]
+            so = ", so the label seems to follow another rule there" * differs
+            said.append(f"The change in the columns alone would give {_span(expected)}{so}.")
+    elif expected and found.reweighted is None:
+        said.append(f"On the target, its error could be anything from {_span(expected)}.")
+    elif expected and found.reweighted is not None:
+        said.append(
+            f"Reweighted to the target, that classifier's error is {_about(found.reweighted)}"
+            f" (95% interval {_span(expected)})."
+        )
+    if found.is_informative:
+        terms = f"{found.source:.1%} from the source and {found.shift:.1%} for the shift"
+        rest = found.upper - found.source - found.shift
+        terms += f", and {rest:.1%} for the label's rule" * (rest >= _SMALLEST_SHOWN)
+        said.append(f"The paper's bound there is {found.upper:.1%}: {terms}.")
+    if found.observed is None and said:
+        said.append("This assumes that the label follows the columns by the same rule there.")
+    return said or ["The target differs too much for these bounds to say anything of it."]
 
 
-def _on_shift(bound: "TargetError") -> str:
-    verdict = ", which tells nothing" if bound.upper >= 1 else ""
-    return (
-        f"On the target, the source's best classifier errs on at most {bound.upper:.1%}{verdict}:"
-        f" {bound.source:.1%} from the source and {bound.shift:.1%} for the shift. With no shift"
-        f" at all, the tree's second term averages {bound.shift_floor:.1%} at these sizes. All"
-        " figures for the target assume that the label follows the columns by the same rule there."
-    )
+def _span(interval: tuple[float, float]) -> str:
+    return " to ".join(map(_about, interval))
 
 
 def _about(share: float) -> str:

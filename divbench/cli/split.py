@@ -1,23 +1,22 @@
 """`divbench split`: a training and a test file that both resemble the table."""
 
-from collections import Counter
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from divbench._support.errors import InputError
+from divbench._support.wording import counted
 from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
-from divbench.cli.output import print_rows, say, tell
-from divbench.cli.tables import FileArgument, LabelOption, SubjectOption, Tables, with_tables
-
-
-class Method(StrEnum):
-    difficulty = "difficulty"
-    kernel = "kernel"
-    dps = "dps"
-    random = "random"
+from divbench.cli.output import print_rows, say
+from divbench.cli.tables import (
+    FileArgument,
+    LabelOption,
+    SubjectOption,
+    Tables,
+    tell_notes,
+    with_tables,
+)
 
 
 @with_tables
@@ -32,8 +31,8 @@ def command(
         float, typer.Option(metavar="SHARE", help="The share of rows to test on.")
     ] = 0.125,
     method: Annotated[
-        Method, typer.Option(help="How to choose them; without classes, difficulty is kernel.")
-    ] = Method.difficulty,
+        str, typer.Option(metavar="NAME", help="Any splitter, such as kernel, dps or random.")
+    ] = "difficulty",
     seed: SeedOption = 0,
     plugin: PluginOption = None,
     format: FormatOption = Format.table,
@@ -42,12 +41,12 @@ def command(
 
     The default method reads every label, so the test file is not an untouched final test set.
     """
-    from divbench._support.wording import counted, listed, quoted
-    from divbench.api.splitting import RepresentativeSplit
-    from divbench.data.copies import copy_groups
+    from divbench import Splitter, split_rows
+    from divbench.api.methods import method_of
 
     if train == test:
         raise InputError(f"{train} is named for two outputs; give each its own file")
+    splitter = method_of(Splitter, method, plugin or ())
     data = tables.load(
         file,
         label=label,
@@ -57,40 +56,28 @@ def command(
         seed=seed,
         plugins=plugin or (),
     )
-    y = data.y if data.label else None
-    if method is Method.difficulty and len(set(data.y)) < 2:
-        method = Method.kernel
-    splitter = RepresentativeSplit(test_size, method=method.value, random_state=seed)
-    train_rows, test_rows = next(splitter.split(data.sample, y))
-    data.write({train: train_rows, test: test_rows})
+    y = data.labels() if data.label else None
+    found = split_rows(data.sample, y, test_size=test_size, method=splitter, seed=seed)
+    data.write({train: found.train, test: found.test})
+    tell_notes(found.warnings)
 
-    classes = []
-    if y is not None:
-        in_train, in_test = Counter(y[train_rows]), Counter(y[test_rows])
-        classes = [{"class": c, "train": in_train[c], "test": in_test[c]} for c in sorted(in_train)]
-        if untested := [quoted(name) for name in sorted(in_train) if not in_test[name]]:
-            tell(f"too rare to have a test row: {listed(untested, limit=5)}", "warning")
-    if data.sample.subjects is None and (groups := copy_groups(data.matched)) is not None:
-        copies = counted(len(groups) - len(set(groups.tolist())), "repeated row")
-        tell(f"found {copies} that chance does not explain; copies stay on one side", "warning")
-    if method is Method.difficulty:
-        tell("the split was chosen using every label, so it is not an untouched final test set")
     rows, columns = data.sample.values.shape
+    classes = [{"class": c, "train": a, "test": b} for c, (a, b) in found.classes.items()]
     summary = {
-        "method": method.value,
+        "method": found.method,
         "columns": columns,
-        "train": len(train_rows),
-        "test": len(test_rows),
+        "train": len(found.train),
+        "test": len(found.test),
     }
-    parts = [f"{len(train_rows):,} to {train}", f"{len(test_rows):,} to {test}"]
+    parts = [f"{len(found.train):,} to {train}", f"{len(found.test):,} to {test}"]
     if (subjects := data.sample.subjects) is not None:
-        for k, (name, part) in enumerate({"train": train_rows, "test": test_rows}.items()):
+        for k, (name, part) in enumerate({"train": found.train, "test": found.test}.items()):
             summary[f"{name}_subjects"] = count = len(set(subjects[part]))
             parts[k] += f" ({counted(count, 'subject')})"
     if format is not Format.table:
         print_rows(classes or [summary], format, as_json=summary | {"classes": classes})
         return
-    say(f"{counted(rows, 'row')}, split by {method} on {counted(columns, 'column')}")
+    say(f"{counted(rows, 'row')}, split by {found.method} on {counted(columns, 'column')}")
     say(", ".join(parts))
     if classes:
         say()

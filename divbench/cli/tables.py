@@ -1,5 +1,6 @@
 """The options of every command that reads a table, and the loading behind them."""
 
+import contextlib
 import functools
 import inspect
 import re
@@ -54,7 +55,7 @@ FileArgument = Annotated[
         metavar="FILE", help="A CSV, TSV, Parquet, xlsx or .npy file, a dataset's name, or -."
     ),
 ]
-LabelOption = Annotated[str | None, _option("--label", "COLUMN", "The column of class labels.")]
+LabelOption = Annotated[str | None, _option("--label", "COLUMN", "The column to be predicted.")]
 TargetOption = Annotated[
     str | None, _option("--target", "FILE", "Rows of the domain to be predicted; needs no labels.")
 ]
@@ -92,6 +93,7 @@ class Data:
     sheet: "Sheet"
     options: "ColumnOptions"
     seed: int
+    target_sheet: "Sheet | None" = None
 
     @property
     def sample(self) -> "Sample":
@@ -117,13 +119,39 @@ class Data:
         frame.attrs[ALL_FEATURES] = True
         return frame
 
-    def numeric_label(self) -> "NDArray[Any]":
-        """`y` as amounts, with NaN where it is missing. Any other cell is an error."""
+    def labels(self) -> Any:
+        """`y` as floats if it holds amounts, with NaN where missing; otherwise as categories."""
+        import pandas as pd
+
+        from divbench.api.labelled import amounts_in
         from divbench.data.frames.kinds import amounts_of
+        from divbench.data.frames.names import find_columns
         from divbench.io.sources import column_of
 
         cells = column_of(self.sheet, self.label or "", self.options)
-        return amounts_of(cells, cells.likely)[self.sample.rows]
+        if cells.name not in find_columns(self.options.categorical, self.sheet.names):
+            with contextlib.suppress(InputError):  # a cell is no number
+                numbers = amounts_in(amounts_of(cells, cells.likely)[self.sample.rows])
+                if numbers is not None:
+                    return numbers
+        return pd.Categorical(self.y)
+
+    def target_labels(self) -> "list[str | None] | None":
+        """The target's labels as `y` spells them, and None for a blank; or None if it has none."""
+        from divbench.data.frames.labels import categories_of
+        from divbench.io.sources import column_of
+
+        if self.target is None or self.target_sheet is None or self.label is None:
+            return None
+        try:
+            both = [column_of(e, self.label, self.options) for e in (self.sheet, self.target_sheet)]
+        except InputError:
+            return None
+        found = categories_of(both, keep_case=self.options.keep_case)
+        names = dict(enumerate(found.values))
+        names |= dict(zip(found.codes[self.sample.rows].tolist(), self.y, strict=True))
+        codes = found.codes[len(self.sheet) + self.target.rows]
+        return list(map(names.get, codes.tolist())) if (codes >= 0).any() else None
 
     def write(self, outputs: "Mapping[Path, Indices]") -> None:
         """Write the file's own rows to each path, given their positions in `sample`."""
@@ -209,7 +237,7 @@ class Tables:
         matched, labels = loaded.matched, loaded.labels
         tell_notes(ordinary(matched.notes) if hold_notes else matched.notes)
         y = np.array(labels.values, dtype=object)[labels.codes] if labels else np.empty(0)
-        return Data(matched, y, label, sheet, options, seed)
+        return Data(matched, y, label, sheet, options, seed, sources[-1].sheet if target else None)
 
     def open(
         self, names: Sequence[str | Path], seed: int, plugins: Sequence[Path]

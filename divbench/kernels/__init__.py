@@ -7,8 +7,10 @@ from functools import cache
 
 import numpy as np
 
+from divbench.kernels.between_subjects import GrowingTreeBetween as GrowingTreeBetween
 from divbench.kernels.between_subjects import spanning_tree_between as spanning_tree_between
 from divbench.kernels.compiling import compiling_in_turn
+from divbench.kernels.crossings import GrowingTree as GrowingTree
 from divbench.kernels.distances import mean_distance, own_box_radii
 from divbench.kernels.gaussian import (
     Sums,
@@ -29,6 +31,8 @@ from divbench.kernels.rules import Rule as Rule
 from divbench.kernels.rules import RuleSearch as RuleSearch
 from divbench.kernels.sheather_jones import solve_widths
 from divbench.kernels.spanning import spanning_tree
+from divbench.kernels.splitting import certain_pairs as certain_pairs
+from divbench.kernels.splitting import swap_sweep as swap_sweep
 from divbench.kernels.subsets import decaying_sums as decaying_sums
 
 __all__ = [

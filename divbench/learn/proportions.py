@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array, Indices, Mask
+from divbench.data.sample import Sample
 
 Z = 1.96
 
@@ -15,7 +16,15 @@ def wilson(share: float, rows: float, z: float = Z) -> tuple[float, float]:
     """Wilson's (1927) interval for a share of independent rows, which stays open at 0 and 1."""
     pull = z**2 / rows
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+    low, high = ((share + pull / 2 + each) / (1 + pull) for each in (-reach, reach))
+    return max(low, 0.0), min(high, 1.0)
+
+
+def error_rate(mistakes: Mask, sample: Sample) -> tuple[float, float]:
+    """The weighted share of the sample's rows that are `mistakes`, and its `effective_rows`."""
+    groups = np.arange(len(sample)) if sample.groups is None else sample.groups
+    rate = float(np.average(mistakes, weights=sample.weights))
+    return rate, effective_rows(mistakes.astype(np.float64), groups, sample.weights)
 
 
 def effective_rows(mistakes: Array, units: Indices, weights: Array | None = None) -> float:

@@ -1,8 +1,28 @@
 """Random rows in the proportions of the classes `y`, which are 0, 1, 2, ..."""
 
+import math
+
 import numpy as np
 
-from divbench._support.arrays import Indices
+from divbench._support.arrays import Array, Indices
+
+_MOST_STRATA, _ROWS_A_STRATUM = 8, 20
+
+
+def strata(y: Indices | Array) -> Indices:
+    """Classes as they are, and floats as classes between their quantiles, with one for NaN."""
+    if y.dtype.kind != "f":
+        return y.astype(np.intp)
+    count = min(max(len(y) // _ROWS_A_STRATUM, 2), _MOST_STRATA)
+    _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    middle_ranks = (np.cumsum(sizes) - sizes / 2)[codes]
+    bins = np.where(np.isnan(y), count, middle_ranks * count // len(y))
+    return np.unique(bins, return_inverse=True)[1]
+
+
+def count_of(share: float, rows: int) -> int:
+    """That share of the rows, rounded up as scikit-learn does."""
+    return max(math.ceil(round(share * rows, 6)), 1)
 
 
 def rows_by_class(y: Indices) -> list[Indices]:

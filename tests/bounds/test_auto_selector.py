@@ -8,8 +8,8 @@ from scipy.stats import norm
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from divbench import AutoSelector, DpSelector, InputError, Sample
-from divbench.api.selection import posterior
-from divbench.api.selection.coordinates import Coordinates
+from divbench_builtin.selectors.auto import posterior
+from divbench_builtin.selectors.auto.coordinates import Coordinates
 
 
 def shifted_classes(gaps, rows=400, seed=0, share=0.5):
@@ -35,7 +35,7 @@ def test_the_information_is_that_of_equally_likely_gaussian_classes(share):
     selector = AutoSelector(3).fit(*shifted_classes([0, 1.2, 1.6], 3000, share=share))
     assert (selector.order_.tolist(), selector.n_useful_) == ([2, 1, 0], 2)
     assert selector.information_ == pytest.approx([truth(1.6), truth(2), truth(2)], abs=0.03)
-    assert selector.gain_.cumsum() == pytest.approx(np.log(2) - selector.loss_)
+    assert selector.gain_.cumsum() == pytest.approx(selector.information_)
 
 
 @pytest.mark.parametrize("subjects", [None, np.arange(40) // 5])
@@ -47,9 +47,9 @@ def test_held_out_scores_equal_those_of_fitting_again(subjects):
     kernel = np.exp(-fit.features.decay * ((rows.X[:, None] - rows.X) ** 2).sum(axis=2))
     prior = kernel / posterior._KERNEL_RIDGE + rows.X @ rows.X.T / posterior._LINEAR_RIDGE + 1e6
     for unit in 0, 7:
-        held, rest = rows.units == unit, rows.units != unit
-        dual = np.linalg.solve(prior[rest][:, rest] + np.eye(rest.sum()), model.targets[rest])
-        expected = model.targets[held] - prior[held][:, rest] @ dual
+        held, rest = rows.groups == unit, rows.groups != unit
+        dual = np.linalg.solve(prior[rest][:, rest] + np.eye(rest.sum()), rows.responses[rest])
+        expected = rows.responses[held] - prior[held][:, rest] @ dual
         assert fit.residuals[held] == pytest.approx(expected, abs=1e-3)
 
 
@@ -159,7 +159,7 @@ def test_the_command_finds_nothing_in_what_only_tells_subjects_apart(cli, visits
         ({"max_rows": 4}, np.arange(40) % 4, None, "each of 4 classes"),
         ({}, np.zeros(40), None, "one class"),
         ({}, np.arange(40) == 0, None, "only one row"),
-        ({}, np.linspace(0, 1, 40), None, "looks continuous"),
+        ({}, np.r_[np.nan, np.linspace(0, 1, 39)], None, "missing"),
         ({}, np.arange(40) < 10, np.arange(40) // 10, "'True' has only one subject"),
     ],
 )

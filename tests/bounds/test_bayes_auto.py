@@ -10,7 +10,6 @@ from divbench import Bound, Context, InputError, Problem, bayes_error, target_er
 from divbench.catalog.registry import load_catalog
 from divbench.contracts import BayesError
 from divbench.toolkit import effective_rows, wilson
-from divbench_builtin.bounds.stacked.weighting import best_weights, design_effect
 
 
 def gaussians(rows=400, gap=3.0, classes=2, columns=3, seed=0):
@@ -144,17 +143,6 @@ def test_a_difference_too_weak_to_fit_is_not_ruled_out():
     found = [bayes_error(*gaussians(200, gap=0.4, columns=4, seed=seed)) for seed in range(16)]
     assert any(each.reached == 0.5 for each in found)
     assert sum(each.lower > norm.cdf(-0.2) for each in found) <= 2
-
-
-def test_repeating_each_subjects_row_leaves_the_weights_as_they_were():
-    rng, y, prior = np.random.default_rng(0), np.arange(40) % 2, np.log([0.5, 0.5])
-    scores = rng.normal(size=(6, 40, 2))
-    scores[0] += np.eye(2)[y]
-    assert design_effect(scores, y, prior, np.arange(40)) == pytest.approx(1)
-    once, who = best_weights(scores, y, prior, 1), np.arange(400) % 40
-    effect = design_effect(scores[:, who], y[who], prior, who)
-    assert (effect, once[0] > 0) == (pytest.approx(10), True)
-    assert best_weights(scores[:, who], y[who], prior, effect) == pytest.approx(once, abs=0.01)
 
 
 def test_wilsons_interval_is_scipys_and_a_subjects_equal_rows_count_once():

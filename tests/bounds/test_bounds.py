@@ -7,13 +7,10 @@ from scipy.integrate import quad
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import norm
-from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import LeaveOneOut, cross_val_score
 
 import divbench
 from divbench import DpSelector, Estimate, Estimator, InputError, NotApplicable
 from divbench.api.dp_bounds import error_bounds, shift_floor, shift_term
-from divbench.api.dp_checks import _linear_error
 from divbench.catalog.registry import load_catalog
 from divbench_builtin.bounds.gaussian import (
     GAUSSIAN_BOUNDS,
@@ -87,11 +84,10 @@ def test_copied_rows_do_not_lower_the_bounds():
     assert bayes_error(np.tile(X, (2, 1)), np.tile(y, 2)).upper == bayes_error(X, y).upper
 
 
-def test_warns_when_a_linear_classifier_beats_the_lower_bound():
+def test_warns_of_too_many_columns():
     assert not bayes_error(*gaussians(600)).warnings
-    wide, beaten = bayes_error(*gaussians(600, gap=5, columns=80)).warnings
+    (wide,) = bayes_error(*gaussians(600, gap=5, columns=80)).warnings
     assert "80 columns are too many for 600 rows" in wide
-    assert "probably too high" in beaten
 
 
 def test_warns_of_a_wild_cell_or_a_long_tail_but_not_of_a_rare_flag():
@@ -111,13 +107,6 @@ def test_warns_when_the_bounds_are_still_falling():
     chessboard = (X * 12).astype(int).sum(axis=1) % 2
     (warning,) = bayes_error(X, chessboard).warnings
     assert "still falling" in warning
-
-
-def test_the_linear_check_is_ridge_regression_left_one_out():
-    X, y = gaussians(45, classes=3, columns=6)
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
-    accuracy = cross_val_score(RidgeClassifier(alpha=6), X, y, cv=LeaveOneOut()).mean()
-    assert _linear_error(X, y) == pytest.approx(1 - accuracy)
 
 
 def test_the_target_bound_is_the_sum_of_its_terms():
@@ -193,10 +182,7 @@ class TestBadInput:
         ("labels", "cause"),
         [
             (["a"] * 100, "one class, 'a'"),
-            (["a"] * 50 + ["b"] * 49 + ["odd"], "class 'odd' has only one row"),
-            (np.linspace(0, 1, 100), "looks continuous"),
-            (np.arange(100) // 5 / 10, "looks continuous"),
-            (np.arange(100).astype(str), "looks continuous"),
+            (["a"] * 99 + ["odd"], "class 'odd' has only one row"),
         ],
     )
     def test_labels_that_are_no_classes(self, tool, labels, cause):
@@ -221,6 +207,14 @@ def test_a_target_with_other_columns_is_refused(tool):
         tool(X, y, X[:, :1])
     with pytest.raises(InputError, match="'b'"):
         tool(pd.DataFrame(X, columns=["a", "b"]), y, pd.DataFrame(X, columns=["a", "c"]))
+
+
+@pytest.mark.parametrize(
+    "labels", [np.linspace(0, 1, 100), np.arange(100) // 5 / 10, np.arange(100).astype(str)]
+)
+def test_a_numeric_label_has_no_bayes_error(labels):
+    with pytest.raises(InputError, match="looks continuous"):
+        bayes_error(gaussians(100)[0], labels)
 
 
 def test_only_dp_estimators_give_bounds():

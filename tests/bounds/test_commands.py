@@ -37,7 +37,7 @@ def test_bounds_prints_what_the_library_gives(cli, tables):
     assert (printed["lower"], printed["upper"]) == (expected.lower, expected.upper)
     assert printed["upper_interval"] == list(expected.upper_interval)
     assert (printed["estimate"], printed["target"]["source"]) == (expected.estimate, expected.upper)
-    assert printed["target"]["upper"] == divbench.target_error(X, y, target).upper
+    assert printed["target"]["upper"] == divbench.target_error(X, y, target, y).upper
     assert "unlike any in the source" in run.err
     assert "tells nothing" in run.err
 
@@ -45,7 +45,7 @@ def test_bounds_prints_what_the_library_gives(cli, tables):
 def test_bounds_speaks_plainly_within_80_columns(cli, tables):
     run = cli("bounds", "source.csv", "--label", "kind", "--target", "target.csv", "--gaussian")
     text = " ".join(run.out.split())
-    for words in "300 rows, 3 columns, 2 classes", "had not seen", "chernoff", "for the shift":
+    for words in "300 rows, 3 columns, 2 classes", "had not seen", "chernoff", "own labels":
         assert words in text
     assert max(map(len, run.out.splitlines())) <= 80
 
@@ -81,8 +81,8 @@ def test_bounds_takes_an_estimator_from_a_plugin(cli, tables, tmp_path):
     [
         ("", True),
         ("--target target.csv", False),
-        ("--target target.csv --alpha 0", True),
-        ("--target target.csv --alpha 0.1 --per-domain", True),
+        ("--target target.csv --method dp --alpha 0", True),
+        ("--target target.csv --method dp --alpha 0.1 --per-domain", True),
     ],
 )
 def test_select_takes_the_moved_column_only_where_it_may(cli, tables, options, first):
@@ -106,12 +106,13 @@ def test_select_shows_the_criterion_at_each_step(cli, tables):
     ("arguments", "cause"),
     [
         ("select source.csv --label kind -k 4", "only 3 columns"),
-        ("select source.csv --label kind --method auto --alpha 1", "belongs to --method dp"),
+        ("select source.csv --label kind --alpha 1", "takes no alpha; these methods do: dp"),
         ("select source.csv --label kind --per-domain", "needs a --target"),
         ("select source.csv --label kind --target other.csv", "'steady'"),
         ("bounds source.csv --label kind --target other.csv", "'steady'"),
         ("bounds source.csv --label noise", "continuous"),
-        ("select source.csv --label noise", "continuous"),
+        ("select source.csv --label kind --method forrest", "nearest: forest"),
+        ("select source.csv --label kind --method bayes-auto", "neither a Selector"),
         ("bounds cats.csv --label kind", "one class"),
         ("bounds source.csv --label kind -e kl-knn-k3", "not an estimator of dp"),
     ],

@@ -37,7 +37,7 @@ def test_rows_come_back_unchanged_and_in_order(cli, label):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("--label", "id", *OUTPUTS), "only 1 row"),
+        (("--label", "id", "--categorical", "id", *OUTPUTS), "only one row"),
         (("--test-size", "0", *OUTPUTS), "leaves a part empty"),
         (("--test-size", "0.99", *OUTPUTS), "training part empty"),
         (("--train", "train.csv", "--test", "./pets.csv"), "is the input"),

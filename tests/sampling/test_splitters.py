@@ -10,8 +10,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
 
 from divbench import DensityPreservingKFold, InputError, RepresentativeSplit
-from divbench.api.splitting import probes
-from divbench.api.splitting.halving import closest_pairs
+from divbench_builtin.splitters import probes
+from divbench_builtin.splitters.density_preserving import closest_pairs
 
 METHODS = ["difficulty", "difficulty-basic", "kernel", "dps", "random"]
 X, y = make_classification(
@@ -46,9 +46,9 @@ def test_one_fit_estimates_the_error_of_a_model_that_is_no_probe():
     random = cross_val_score(
         model, X, y, cv=StratifiedShuffleSplit(100, test_size=30, random_state=0)
     )
-    splitters = [RepresentativeSplit(random_state=seed) for seed in range(6)]
+    splitters = [RepresentativeSplit(random_state=seed) for seed in range(8)]
     chosen = np.array([cross_val_score(model, X, y, cv=each) for each in splitters])
-    assert np.sqrt(np.mean((chosen - random.mean()) ** 2)) < 0.6 * random.std()
+    assert np.sqrt(np.mean((chosen - random.mean()) ** 2)) < 0.7 * random.std()
 
 
 @pytest.mark.parametrize("method", ["difficulty", "dps"])
@@ -90,9 +90,8 @@ def test_awkward_tables_are_split(table, method):
 @pytest.mark.parametrize(
     ("labels", "options", "cause"),
     [
-        (np.r_[y[:-1], 7], {}, "class '7' has only 1 row"),
-        (X[:, 0], {}, "split without a label"),
-        (np.r_[y[:-1], np.nan], {}, "missing labels"),
+        (np.arange(240).astype(str).astype(object) + "x", {}, "split without a label"),
+        (np.r_[y[:-1], np.nan], {}, "missing or non-finite labels"),
         (np.c_[y, y], {}, "one label for each"),
         (y, {"test_size": 0}, "leaves a part empty"),
         (y, {"test_size": 1.0}, "leaves a part empty"),

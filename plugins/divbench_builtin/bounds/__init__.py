@@ -1,13 +1,15 @@
-"""The parametric bounds on the Bayes error. Every `dp` estimator gives bounds as it is."""
+"""Bounds on the Bayes error: from stacked classifiers, from Dp, and from Gaussians."""
 
 from collections.abc import Iterator
 from functools import partial
 from importlib import import_module
 
 import divbench
+from divbench import learn
+from divbench.toolkit import PREPARATION_REVISION
+from divbench_builtin.bounds.auto import stacked_bounds
+from divbench_builtin.bounds.dp import dp_bounds
 from divbench_builtin.bounds.gaussian import GAUSSIAN_BOUNDS, fitted_bound
-
-divbench_modules = ("stacked",)
 
 _DESCRIPTIONS = {
     "bhattacharyya": "Both bounds, from Gaussians fitted to the classes",
@@ -18,6 +20,22 @@ _DESCRIPTIONS = {
 
 @divbench.hookimpl
 def divbench_estimators() -> Iterator[divbench.Bound]:
+    yield divbench.Bound(
+        "bayes-auto",
+        stacked_bounds,
+        description="Both bounds and an estimate, from stacked classifiers",
+        revision=f"3.{learn.REVISION}",
+        takes_samples=True,
+        setup=learn.warm_up,
+    )
+    yield divbench.Bound(
+        "bayes-dp",
+        dp_bounds,
+        description="Both bounds, from a spanning tree of the standardised table",
+        revision=f"1.{PREPARATION_REVISION}",
+        takes_samples=True,
+        setup=lambda: import_module("divbench.kernels").warm_up(),
+    )
     for name, bound in GAUSSIAN_BOUNDS.items():
         yield divbench.Bound(
             name,

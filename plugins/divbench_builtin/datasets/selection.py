@@ -1,9 +1,10 @@
-"""Tables that are hard to choose columns from: with a rare class, or with skewed columns."""
+"""Tables to choose columns from: with a rare class, skewed columns, or a numeric label."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 import divbench
 from divbench.contracts import Array, Indices
 from divbench_builtin.datasets.tables.mixed import MIXED
-from divbench_builtin.datasets.tables.sources import credit_for
+from divbench_builtin.datasets.tables.sources import credit_for, from_package
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,6 +22,17 @@ RARE_SHARE = 0.05
 _GAPS = np.array([1.2, 1.0, 0.8, 0.6, 0.5, 0.4, *[0.0] * 14])
 _READINGS_OF_A_FACTOR, _READING_NOISE = 3, 0.5
 _WILD_SHARE, _WILD_FACTOR = 0.002, 100
+# name: the table, its new label, and the columns that would give that away
+NUMERIC_LABELS: dict[str, tuple[str, str, tuple[str, ...]]] = {
+    "seoul_bikes-count": ("seoul_bikes", "Rented Bike Count", ()),
+    "telemonitoring-updrs": ("telemonitoring", "total_UPDRS", ("motor_UPDRS",)),
+    "adult-age": ("adult", "age", ()),
+    "bank-age": ("bank", "age", ()),
+    "shoppers-exits": ("shoppers", "ExitRates", ("BounceRates",)),
+    "planes-year": ("planes", "year", ()),
+    "wine_quality-alcohol": ("wine_quality", "alcohol", ()),
+    "pd_speech-dfa": ("pd_speech", "DFA", ()),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +65,21 @@ def divbench_datasets() -> Iterator[divbench.Table]:
         credit=credit_for("shoppers"),
         revision=1,
     )
+    for name, (table, label, dropped) in NUMERIC_LABELS.items():
+        yield divbench.Table(
+            name,
+            partial(_without, table, dropped),
+            label=label,
+            mixed=True,
+            description=f"{table}, with the number {label!r} as the label",
+            credit=credit_for(table),
+            revision=1,
+        )
+
+
+def _without(table: str, columns: tuple[str, ...]) -> DataFrame:
+    frame = MIXED[table].features() if table in MIXED else from_package(table)
+    return frame.drop(columns=list(columns))
 
 
 def _rare() -> DataFrame:

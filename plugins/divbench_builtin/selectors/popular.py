@@ -3,19 +3,30 @@
 import numpy as np
 
 from divbench import Context
-from divbench.contracts import Array, Indices
+from divbench.contracts import Array, Indices, Labels
 
 _TREES = 200
 # From the strongest penalty that lets a column in, down to a thousandth of it, as in glmnet.
 _PATH = np.geomspace(1, 1000, 31)[1:]
+_STEPS_A_COLUMN = 4  # of the exact path, in which a column may also leave
 _LEAST_CORRELATION = 0.001
 
 
-def by_f_test(X: Array, y: Indices, n_features: int, X_target: Array | None) -> Indices:
+def by_f_test(X: Array, y: Labels, n_features: int, X_target: Array | None) -> Indices:
     return np.argsort(-_f_statistics(X, y), kind="stable")[:n_features]
 
 
-def by_mrmr(X: Array, y: Indices, n_features: int, X_target: Array | None) -> Indices:
+def by_mutual_information(
+    X: Array, y: Labels, n_features: int, X_target: Array | None, context: Context
+) -> Indices:
+    from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+
+    estimate = mutual_info_regression if y.dtype.kind == "f" else mutual_info_classif
+    information = estimate(X, y, random_state=int(context.rng.integers(2**32)))
+    return np.argsort(-information, kind="stable")[:n_features]
+
+
+def by_mrmr(X: Array, y: Labels, n_features: int, X_target: Array | None) -> Indices:
     """Forward on the F statistic over the mean absolute correlation with the chosen columns.
 
     This is the FCQ form of Ding and Peng (2005), which Zhao, Anand and Wang (2019) recommend.
@@ -30,14 +41,19 @@ def by_mrmr(X: Array, y: Indices, n_features: int, X_target: Array | None) -> In
     return np.array(chosen)
 
 
-def by_lasso_path(X: Array, y: Indices, n_features: int, X_target: Array | None) -> Indices:
-    """The order in which columns enter L1 logistic regressions as the penalty weakens.
+def by_lasso_path(X: Array, y: Labels, n_features: int, X_target: Array | None) -> Indices:
+    """The order in which columns enter the lasso as its penalty weakens.
 
-    So each number of columns gets its own penalty. Each class is set against the rest, with
-    both sides weighted equally.
+    So each number of columns gets its own penalty. With classes, each is set against the rest in
+    a logistic regression, with both sides weighted equally.
     """
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegression, lars_path
 
+    if y.dtype.kind == "f":
+        X, y = X - X.mean(axis=0), (y - y.mean()) / y.std()
+        used = lars_path(X, y, method="lasso", max_iter=_STEPS_A_COLUMN * n_features)[2] != 0
+        entry = np.where(used.any(axis=1), used.argmax(axis=1), np.inf)
+        return np.lexsort([-np.abs(y @ X), entry])[:n_features]
     model = LogisticRegression(solver="liblinear", class_weight="balanced", random_state=0)
     # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
     model.set_params(**{"penalty": "l1"} if model.l1_ratio is None else {"l1_ratio": 1})
@@ -55,17 +71,20 @@ def by_lasso_path(X: Array, y: Indices, n_features: int, X_target: Array | None)
 
 
 def by_forest(
-    X: Array, y: Indices, n_features: int, X_target: Array | None, context: Context
+    X: Array, y: Labels, n_features: int, X_target: Array | None, context: Context
 ) -> Indices:
-    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     seed = int(context.rng.integers(2**32))
     forest = RandomForestClassifier(_TREES, class_weight="balanced", random_state=seed)
+    if y.dtype.kind == "f":  # with Breiman's third of the columns at each split
+        forest = RandomForestRegressor(_TREES, max_features=1 / 3, random_state=seed)
     return np.argsort(-forest.fit(X, y).feature_importances_, kind="stable")[:n_features]
 
 
-def _f_statistics(X: Array, y: Indices) -> Array:
-    from sklearn.feature_selection import f_classif
+def _f_statistics(X: Array, y: Labels) -> Array:
+    from sklearn.feature_selection import f_classif, f_regression
 
+    test = f_regression if y.dtype.kind == "f" else f_classif
     with np.errstate(all="ignore"):
-        return np.asarray(np.nan_to_num(f_classif(X, y)[0], posinf=np.inf))
+        return np.asarray(np.nan_to_num(test(X, y)[0], posinf=np.inf))

@@ -1,10 +1,9 @@
-"""Selectors that do not use Dp. Each takes standardised columns."""
+"""The rivals in Berisha, Wisler, Hero and Spanias (2016). Each takes standardised columns."""
 
 from itertools import combinations
 
 import numpy as np
 
-from divbench import Context
 from divbench.contracts import Array, Indices
 
 # Keeps the covariance of a class with fewer rows than columns invertible.
@@ -58,12 +57,3 @@ def by_penalised_weights(X: Array, y: Indices, n_features: int, X_target: Array 
         shrunk = X[:, chosen] / np.sqrt(penalty[chosen])  # the same as penalising each weight
         residuals = observed - model.fit(shrunk, y).predict_proba(shrunk)
     return np.array(chosen)
-
-
-def by_mutual_information(
-    X: Array, y: Indices, n_features: int, X_target: Array | None, context: Context
-) -> Indices:
-    from sklearn.feature_selection import mutual_info_classif
-
-    information = mutual_info_classif(X, y, random_state=int(context.rng.integers(2**32)))
-    return np.argsort(-information, kind="stable")[:n_features]

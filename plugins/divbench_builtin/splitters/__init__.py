@@ -1,47 +1,68 @@
-"""The methods of `RepresentativeSplit`, as entrants of the sampling task."""
+"""Ways to choose test rows that resemble the whole table."""
 
 from collections.abc import Iterator
 from functools import cache, partial
+from importlib import import_module
 
 import numpy as np
 
 import divbench
-from divbench.contracts import Array, Indices
-
-_DESCRIPTIONS = {
-    "difficulty": "matches the cross-validated losses of cheap probe classifiers",
-    "difficulty-basic": "as split-difficulty, with no trees or kernel machines as probes",
-    "kernel": "kernel herding: least maximum mean discrepancy in each class",
-    "dps": "one fold of Density Preserving Sampling",
-    "random": "a random stratified split",
-}
+from divbench import Context
+from divbench.contracts import Array, Indices, Labels
+from divbench_builtin.splitters.sampling import random_split
 
 
-def _split(
-    X: Array, y: Indices, test_size: float, context: divbench.Context, method: str
+def _by_difficulty(
+    X: Array, y: Labels, test_size: float, context: Context, *, basic: bool = False
 ) -> Indices:
-    # Each row is its own group, copies too, as in the cross-validation that it is scored against.
-    splitter = divbench.RepresentativeSplit(test_size, method=method, random_state=context.rng)
-    ((_, test),) = splitter.split(X, y, groups=range(len(y)))
-    return np.asarray(test)
+    from divbench_builtin.splitters.difficulty import difficulty_rows
+
+    return difficulty_rows(X, y, test_size, context, basic=basic)
+
+
+def _by_kernel(X: Array, y: Indices, test_size: float, context: Context) -> Indices:
+    from divbench_builtin.splitters.herding import kernel_rows
+
+    return kernel_rows(X, y, test_size, context.rng)
+
+
+def _by_halving(
+    X: Array, y: Indices, test_size: float, context: Context, *, fold: int | None = None
+) -> Indices:
+    from divbench_builtin.splitters.density_preserving import one_fold
+
+    return one_fold(X, y, test_size, context, fold)
 
 
 @cache
 def _warm_up() -> None:
     from divbench.kernels import compiling_in_turn
 
+    import_module(f"{__name__}.difficulty")
     with compiling_in_turn():
-        for method in ("kernel", "dps"):
-            _split(np.arange(8.0), np.arange(8) % 2, 0.5, divbench.Context(), method)
+        for method in (_by_kernel, _by_halving):
+            method(np.arange(8.0)[:, None], np.arange(8) % 2, 0.5, Context())
 
 
 @divbench.hookimpl
 def divbench_estimators() -> Iterator[divbench.Splitter]:
-    for method, description in _DESCRIPTIONS.items():
-        yield divbench.Splitter(
-            f"split-{method}",
-            partial(_split, method=method),
-            description=description,
-            revision=2,
-            setup=_warm_up,
-        )
+    splitter = partial(divbench.Splitter, revision=3, setup=_warm_up)
+    yield splitter(
+        "split-difficulty",
+        _by_difficulty,
+        takes_numbers=True,
+        description="matches the cross-validated losses of cheap probe models",
+    )
+    yield splitter(
+        "split-difficulty-basic",
+        partial(_by_difficulty, basic=True),
+        takes_numbers=True,
+        description="as split-difficulty, with no trees or kernel machines as probes",
+    )
+    yield splitter(
+        "split-kernel",
+        _by_kernel,
+        description="kernel herding: least maximum mean discrepancy in each class",
+    )
+    yield splitter("split-dps", _by_halving, description="one fold of Density Preserving Sampling")
+    yield splitter("split-random", random_split, description="a random stratified split")

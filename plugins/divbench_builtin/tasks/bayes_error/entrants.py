@@ -14,7 +14,4 @@ def bounds_by(
     classes, y = np.unique(y, return_inverse=True)
     if isinstance(entrant, Estimator):
         return error_bounds(estimated_rate(entrant, X, y, context).value, len(classes))
-    lower, upper = entrant(exact if entrant.takes_samples else X, y, context)
-    if lower > upper:
-        raise ValueError(f"its lower bound, {lower:g}, is above its upper bound, {upper:g}")
-    return lower, upper
+    return entrant(exact if entrant.takes_samples else X, y, context)

@@ -14,6 +14,11 @@ SELECTION_PURPOSE = (
     " columns in order, a support vector machine (SVM) is trained on the first few, and its"
     " accuracy is measured on rows that neither has seen."
 )
+NUMERIC_PURPOSE = (
+    "Each entrant puts a real table's columns in order, for predicting a number such as a price. A"
+    " support vector machine (SVM) is trained on the first few, and the share of the variance that"
+    " it explains is measured on rows that neither has seen."
+)
 ADAPTATION_PURPOSE = (
     "A column that predicts well in one group, such as one hospital, may mislead in another. Each"
     " entrant chooses columns from the labelled rows of one group and unlabelled rows of another."
@@ -22,8 +27,9 @@ ADAPTATION_PURPOSE = (
 
 GLOSSARY = {
     "accuracy": "the share of test rows classified rightly; balanced, it weights each class alike",
+    "r2": "the share of the test rows' variance that the predictions explain",
     "plain": "The ordinary accuracy, in which a large class counts for more.",
-    "at *": "The balanced accuracy on that many columns.",
+    "at *": "The score on that many columns.",
 }
 
 

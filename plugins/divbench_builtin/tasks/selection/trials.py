@@ -10,25 +10,28 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from divbench import Column, Context, InputError, NotApplicable, Problem, Table
-from divbench.contracts import Array, Dataset, Indices
+from divbench.contracts import Array, Dataset, Indices, Labels, Mask
 from divbench_builtin.datasets.selection import RARE_SHARE, Imbalanced
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_SCORED_COUNTS = (1, 2, 3, 5, 7, 10, 15, 20)
 
 
 @dataclass(frozen=True)
 class Trial:
     """Entrants see `X` and `y`, and across domains `X_test` too, but never `y_test`.
 
-    The values are those of a `Sample` with these `columns`.
+    The values are those of a `Sample` with these `columns`. Each of `counts` is a number of
+    columns to score.
     """
 
     X: Array
-    y: Indices
+    y: Labels
     X_test: Array
-    y_test: Indices
-    n_features: int
+    y_test: Labels
+    counts: tuple[int, ...]
     across_domains: bool
     columns: tuple[Column, ...]
 
@@ -41,14 +44,8 @@ def draw(problem: Problem, context: Context, *, across_domains: bool) -> list[Tr
     """
     table, rng, options = problem.dataset, context.rng, problem.parameters
     assert isinstance(table, Table)
-    for name, value in options.items():
-        if not isinstance(value, int) or value < 1:
-            raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}")
-    frame = table.load()
-    features = frame.drop(columns=[name for name in (table.label, table.domain) if name])
-    X, columns = _typed(features)
-    # A copy of a training row among the test rows would flatter the classifier.
-    distinct = ~features.duplicated().to_numpy()
+    counts, frame = _counts(problem), table.load()
+    X, columns, distinct = _features(table, frame)
     y, domains = frame[table.label].factorize(sort=True)[0], _domains(table, frame, across_domains)
 
     sizes = np.full(y.max() + 1, problem.size or len(y))
@@ -78,11 +75,28 @@ def draw(problem: Problem, context: Context, *, across_domains: bool) -> list[Tr
         recoded[classes] = np.arange(len(classes))
         varying = np.fmax.reduce(X[fitted]) > np.fmin.reduce(X[fitted])
         X_train, X_test = X[fitted][:, varying], X[tested][:, varying]
-        kept, count = tuple(compress(columns, varying)), options["features"]
+        kept = tuple(compress(columns, varying))
         trials.append(
-            Trial(X_train, codes, X_test, recoded[y[tested]], count, across_domains, kept)
+            Trial(X_train, codes, X_test, recoded[y[tested]], counts, across_domains, kept)
         )
     return trials
+
+
+def draw_numbers(problem: Problem, context: Context) -> list[Trial]:
+    """For a numeric label: up to `size` rows of one half, and `test_rows` of the other."""
+    table = problem.dataset
+    assert isinstance(table, Table)
+    counts, frame = _counts(problem), table.load()
+    if frame[table.label].dtype.kind not in "iuf":
+        raise NotApplicable(f"the label {table.label!r} does not hold numbers")
+    X, columns, distinct = _features(table, frame)
+    y = frame[table.label].to_numpy(np.float64)
+    rows = context.rng.permutation(np.flatnonzero(distinct & np.isfinite(y)))
+    first, second = np.array_split(rows, 2)
+    fitted, tested = first[: problem.size or None], second[: problem.parameters["test_rows"]]
+    varying = np.fmax.reduce(X[fitted]) > np.fmin.reduce(X[fitted])
+    X, kept = X[:, varying], tuple(compress(columns, varying))
+    return [Trial(X[fitted], y[fitted], X[tested], y[tested], counts, False, kept)]
 
 
 def fit_sizes(table: Dataset, sizes: Sequence[int], *, across_domains: bool) -> list[int]:
@@ -93,13 +107,26 @@ def fit_sizes(table: Dataset, sizes: Sequence[int], *, across_domains: bool) -> 
     return [size if 2 * size <= largest.max() else 0 for size in sizes]
 
 
-def _typed(features: DataFrame) -> tuple[Array, tuple[Column, ...]]:
+def _counts(problem: Problem) -> tuple[int, ...]:
+    for name, value in problem.parameters.items():
+        if not isinstance(value, int) or value < 1:
+            raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}")
+    fewest, most = problem.parameters["fewest"], problem.parameters["features"]
+    return (*(count for count in _SCORED_COUNTS if fewest <= count < most), most)
+
+
+def _features(table: Table, frame: DataFrame) -> tuple[Array, tuple[Column, ...], Mask]:
+    """The values and columns of a `Sample`, and which rows to use.
+
+    A copy of a training row among the test rows would flatter the SVM.
+    """
+    features = frame.drop(columns=[name for name in (table.label, table.domain) if name])
     levels, coded = {}, features.copy()
     for name in features.select_dtypes(exclude=["number", "bool"]).columns:
         codes, found = features[name].factorize(sort=True)
         coded[name], levels[name] = np.where(codes < 0, np.nan, codes), tuple(map(str, found))
     columns = tuple(Column(str(name), levels.get(name)) for name in features.columns)
-    return coded.to_numpy(np.float64), columns
+    return coded.to_numpy(np.float64), columns, ~features.duplicated().to_numpy()
 
 
 def _domains(table: Table, frame: DataFrame, across_domains: bool) -> Indices:

@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from divbench.contracts import Array, BayesError
-from divbench.learn import CrossFit, log_softmax
-from divbench.toolkit import effective_rows, wilson
+from divbench import Context, Sample, learn
+from divbench.contracts import Array, BayesError, Indices
+from divbench.toolkit import Caveat, effective_rows, wilson
 
 # In standard errors. The upper bound needs fewer, as no classifier is quite the best.
 _Z_ABOVE, _Z_BELOW = 1.645, 1.8
@@ -29,7 +29,8 @@ _WIDE = 0.7  # columns for each unit
 _FEW_SUBJECTS = 20
 
 
-def bracket(fit: CrossFit) -> BayesError:
+def stacked_bounds(X: Sample, y: Indices, context: Context) -> BayesError:
+    fit = learn.cross_fit(X, learn.Classes(y), context)
     y, counts, units = fit.target.y, np.bincount(fit.target.y), fit.pool.unit_count
     logits, log_shares = np.log(fit.predictions + 1e-300), np.log(counts / len(y))
     guessed = (y != counts.argmax()).astype(np.float64)
@@ -85,7 +86,8 @@ def bracket(fit: CrossFit) -> BayesError:
         estimate=min(max(likely, lower), reached),
         reached=reached,
         predictions=predictions,
-        warnings=tuple(doubts),
+        predict=lambda rows: fit.predict(rows).argmax(axis=1),
+        warnings=tuple(map(Caveat, doubts)),
     )
 
 
@@ -95,9 +97,9 @@ def _error_by_entropy(logits: Array, prior: Array) -> tuple[Array, Array]:
     logits = logits + np.random.default_rng(0).normal(scale=_FAINT, size=logits.shape)
     curve = [(0.0, 0.0)]
     for stretch in (*_STRETCHES[::-1], 0):
-        logs = log_softmax(prior + stretch * (logits - prior))
+        logs = learn.log_softmax(prior + stretch * (logits - prior))
         for _ in range(_RESHARING_STEPS):  # so that the classes keep their shares
-            logs = log_softmax(logs + prior - np.log(np.exp(logs).mean(axis=0) + 1e-300))
+            logs = learn.log_softmax(logs + prior - np.log(np.exp(logs).mean(axis=0) + 1e-300))
         chances = np.exp(logs)
         curve.append((-np.sum(chances * logs) / len(logs), 1 - chances.max(axis=1).mean()))
     entropies, errors = np.maximum.accumulate(curve).T

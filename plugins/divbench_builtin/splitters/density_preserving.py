@@ -1,13 +1,27 @@
 """Density Preserving Sampling (Budka and Gabrys): halve each class by parting close pairs."""
 
+import math
+
 import numpy as np
 
+from divbench import Context, InputError
 from divbench.contracts import Array, Indices
-from divbench.kernels import own_neighbours
-from divbench.kernels.splitting import certain_pairs
-from divbench.learn.stratified import rows_by_class
+from divbench.kernels import certain_pairs, own_neighbours
+from divbench.toolkit import count_of, rows_by_class
 
 _LISTED = 12
+
+
+def one_fold(X: Array, y: Indices, share: float, context: Context, fold: int | None) -> Indices:
+    """That fold of 1 / `share`, or else a random one of those with the size asked for."""
+    count, levels = count_of(share, len(y)), max(round(-math.log2(share)), 1)
+    if abs(count - len(y) / 2**levels) >= 1:
+        raise InputError("the method 'dps' needs a test size of 0.5, 0.25, 0.125, ...")
+    rng = context.generator("ties")
+    folds = context.shared(levels, lambda: density_preserving_folds(X, y, levels, rng))
+    if fold is None:
+        fold = int(context.rng.choice(np.flatnonzero([len(each) == count for each in folds])))
+    return folds[fold]
 
 
 def closest_pairs(X: Array) -> Indices:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from divbench.api.selection.coordinates import Coordinates
 from divbench.contracts import Array, Indices
-from divbench.learn.scores import standardised
+from divbench.toolkit import standardised
+from divbench_builtin.selectors.auto.coordinates import Coordinates
 
 # Classes differ in spread less often than in location, so a square's evidence counts for less.
 _WEIGHT_OF_A_SQUARE = 0.4
@@ -28,17 +28,18 @@ class Pairs(NamedTuple):
 class Screen:
     """Tests each column's terms: its coordinates, and a number's square."""
 
-    def __init__(self, rows: Coordinates, weights: Array) -> None:
+    def __init__(self, rows: Coordinates) -> None:
+        weights = rows.weights
         self._rows, self._roots = rows, np.sqrt(weights)[:, None]
-        self._owners = np.append(rows.owners, rows.owners[rows.curved])
-        self._worth = np.repeat([1, _WEIGHT_OF_A_SQUARE], [len(rows.owners), rows.curved.sum()])
-        self._terms = np.hstack([rows.X, rows.X[:, rows.curved] ** 2])
+        self._owners = np.append(rows.owners, rows.owners[rows.is_amount])
+        self._worth = np.repeat([1, _WEIGHT_OF_A_SQUARE], [len(rows.owners), rows.is_amount.sum()])
+        self._terms = np.hstack([rows.X, rows.X[:, rows.is_amount] ** 2])
         self._terms -= weights @ self._terms
         self._terms *= self._roots
         self._terms /= np.sqrt(np.einsum("ij,ij->j", self._terms, self._terms) + _TINY)
         self._unexplained = np.ones(len(self._owners))
         self._basis = np.zeros((len(weights), 0))
-        self._by_chance = float(weights @ weights)
+        self._by_chance = 1 / rows.effective_rows
 
     def add(self, column: int) -> None:
         """From now on, test only what this column does not explain."""
@@ -73,7 +74,7 @@ class Screen:
         X = standardised(self._rows.X[:, places]).astype(np.float32)
         weighted = (self._roots**2 * residuals).astype(np.float32)
         squares = np.zeros((len(places),) * 2, np.float32)
-        for own in weighted.T[int(weighted.shape[1] == 2) :]:
+        for own in weighted.T:
             product = X * own[:, None]
             np.maximum(squares, (product.T @ X) ** 2 / (product.T**2 @ X**2 + _TINY), out=squares)
         owners = self._rows.owners[places]

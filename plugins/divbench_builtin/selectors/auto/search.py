@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from divbench.api.selection.coordinates import Coordinates
-from divbench.api.selection.posterior import Fit, Posterior
-from divbench.api.selection.screening import Screen
 from divbench.contracts import Array
+from divbench_builtin.selectors.auto.coordinates import Coordinates
+from divbench_builtin.selectors.auto.posterior import Fit, Posterior
+from divbench_builtin.selectors.auto.screening import Screen
 
 # How many candidates come from the test on the residuals, and from each lesser source.
 _MAIN_CANDIDATES, _OTHER_CANDIDATES = 6, 2
@@ -31,8 +31,9 @@ def forward(rows: Coordinates, steps: int, rng: np.random.Generator) -> Iterator
 class _Search:
     def __init__(self, rows: Coordinates, rng: np.random.Generator) -> None:
         self._model = Posterior(rows, rng)
-        self._screen = Screen(rows, self._model.weights)
-        self._residuals, self._merit = self._model.targets, 0.0
+        self._effective_rows = rows.effective_rows
+        self._screen = Screen(rows)
+        self._residuals, self._merit = rows.responses, 0.0
         self._alone = self._screen.singles(self._residuals)
         self._pairs = self._screen.pairs(self._residuals, self._alone)
         self._unmoved = None if rows.moved is None else self._screen.unmoved(rows.moved)
@@ -61,7 +62,7 @@ class _Search:
         That holds as far as it neither repeats the chosen columns nor has moved.
         """
         prior = self._alone * self._screen.novelty() * _PRIOR_ROWS_ALONE
-        prior /= self._model.effective_rows
+        prior /= self._effective_rows
         return prior if self._unmoved is None else prior * np.maximum(self._unmoved, 0)
 
     def _candidates(self) -> list[int]:
@@ -84,7 +85,7 @@ class _Search:
         return [int(j) for j in order[self._free[order]][:count]]
 
     def _striking_pair(self) -> list[int]:
-        """Two free columns whose product tells of the class beyond chance; the better one first."""
+        """Two free columns whose product tells of the label beyond chance; the better one first."""
         columns, scores = self._pairs
         scores = scores * np.outer(self._free[columns], self._free[columns])
         if scores.max() < math.sqrt(2 * math.log(scores.size)) + _PAIR_MARGIN:

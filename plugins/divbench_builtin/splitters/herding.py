@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from divbench.contracts import Array, Indices
-from divbench.kernels.splitting import swap_sweep
-from divbench.learn.stratified import random_rows, rows_by_class
+from divbench.kernels import swap_sweep
+from divbench.toolkit import count_of, random_rows, rows_by_class
 
 Features = NDArray[np.float32]
 
@@ -58,7 +58,7 @@ def centre_by_class(features: Features, y: Indices) -> Features:
     return features
 
 
-def kernel_rows(X: Array, y: Indices, count: int, rng: np.random.Generator) -> Indices:
+def kernel_rows(X: Array, y: Indices, share: float, rng: np.random.Generator) -> Indices:
     """Kernel herding with swaps: least maximum mean discrepancy within each class."""
     features = centre_by_class(fourier_features(X, y, np.geomspace(0.25, 2, 512), rng), y)
-    return improve(random_rows(y, count, rng), y, features, rng)
+    return improve(random_rows(y, count_of(share, len(y)), rng), y, features, rng)

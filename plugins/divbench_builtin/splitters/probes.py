@@ -1,7 +1,7 @@
-"""Cheap classifiers whose mistakes show which rows are hard.
+"""Cheap models whose mistakes show which rows are hard.
 
-A probe is built on the whole table. Called with some rows, it yields their class scores under
-each of its models as trained on all the other rows.
+A probe is built on the whole table. Called with some rows, it yields their scores under each of
+its models as trained on all the other rows: a column for each class, or one for a number.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.lapack import dtrtri
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from sklearn.utils.extmath import randomized_svd
 
-from divbench.api.distances import squared_distances
-from divbench.contracts import Array, Indices
+from divbench.contracts import Array, Indices, Labels
 from divbench.kernels import neighbours
-from divbench.learn.stratified import rows_by_class
+from divbench.toolkit import rows_by_class, squared_distances
 
 Probe = Callable[[Indices], Iterator[Array]]
 
@@ -31,18 +30,22 @@ _SEARCHED_VALUES = 2_000_000
 _CHUNK = 10_000
 
 
-def basic_probes(X: Array, y: Indices, rng: np.random.Generator) -> list[Probe]:
-    """Gaussian, naive Bayes, least-squares and nearest-neighbour classifiers of centred rows."""
+def basic_probes(X: Array, y: Labels, rng: np.random.Generator) -> list[Probe]:
+    """Least squares and nearest neighbours of centred rows; for classes, Gaussian models too."""
     _, _, axes = randomized_svd(X, min(_AXES, *X.shape), n_iter=2, random_state=0)
     scores = X @ axes.T
     least_squares = Ridge(scores, y, lambda rows: rows, 0.01 * np.eye(len(axes)))
     # Many rows and many columns together would make the search the slowest step by far.
     searched = X if X.size <= _SEARCHED_VALUES else scores
-    return [Columnwise(X, y), Discriminants(scores, y), least_squares, Neighbours(searched, y, rng)]
+    for_classes = [] if y.dtype.kind == "f" else [Columnwise(X, y), Discriminants(scores, y)]
+    return [*for_classes, least_squares, Neighbours(searched, y, rng)]
 
 
-def _indicators(y: Indices, classes: int) -> Array:
-    return np.asarray(y[:, None] == np.arange(classes), dtype=np.float64)
+def _responses(y: Labels, rows: Indices) -> Array:
+    """At these rows: the number itself, or each class's indicator."""
+    if y.dtype.kind == "f":
+        return y[rows, None]
+    return np.asarray(y[rows, None] == np.arange(y.max() + 1), dtype=np.float64)
 
 
 class _ClassSums:
@@ -127,14 +130,14 @@ def _training_sizes(y: Indices, held: Indices) -> Array:
 
 
 class Ridge:
-    """Penalised least squares from `design(rows)` to class indicators."""
+    """Penalised least squares from `design(rows)` to the responses."""
 
     def __init__(
-        self, X: Array, y: Indices, design: Callable[[Array], Array], penalty: Array
+        self, X: Array, y: Labels, design: Callable[[Array], Array], penalty: Array
     ) -> None:
-        self.X, self.y, self.design, self.classes = X, y, design, int(y.max()) + 1
+        self.X, self.y, self.design = X, y, design
         self.gram = np.pad(penalty, (0, 1)) + 1e-6 * np.eye(len(penalty) + 1)
-        self.targets = np.zeros((len(self.gram), self.classes))
+        self.targets = np.zeros((len(self.gram), _responses(y, np.arange(1)).shape[1]))
         for chunk in np.array_split(np.arange(len(y)), 1 + len(y) // _CHUNK):
             _, gram, targets = self._terms(chunk)
             self.gram += gram
@@ -147,10 +150,10 @@ class Ridge:
 
     def _terms(self, indices: Indices) -> tuple[Array, Array, Array]:
         rows = np.column_stack([self.design(self.X[indices]), np.ones(len(indices))])
-        return rows, rows.T @ rows, rows.T @ _indicators(self.y[indices], self.classes)
+        return rows, rows.T @ rows, rows.T @ _responses(self.y, indices)
 
 
-def kernel_ridges(X: Array, y: Indices, rng: np.random.Generator) -> list[Probe]:
+def kernel_ridges(X: Array, y: Labels, rng: np.random.Generator) -> list[Probe]:
     """Gaussian-kernel ridge regression at three widths, on random landmarks."""
 
     def design(rows: Array, landmarks: Array, sharpness: float) -> Array:
@@ -166,13 +169,13 @@ def kernel_ridges(X: Array, y: Indices, rng: np.random.Generator) -> list[Probe]
 
 
 class Neighbours:
-    """Votes of the nearest rows that are not held out, at four scales."""
+    """Votes, or the mean number, of the nearest rows that are not held out, at four scales."""
 
     _LISTED = 40
 
-    def __init__(self, X: Array, y: Indices, rng: np.random.Generator) -> None:
+    def __init__(self, X: Array, y: Labels, rng: np.random.Generator) -> None:
         pool = rng.permutation(len(X))[:_NEIGHBOUR_POOL]
-        self.y, self.classes = y, int(y.max()) + 1
+        self.y = y
         self.nearest = pool[neighbours(X, X[pool], min(self._LISTED, len(pool)))[1]]
 
     def __call__(self, held: Indices) -> Iterator[Array]:
@@ -180,24 +183,32 @@ class Neighbours:
         usable[held] = False
         nearest = self.nearest[held]
         ranks = np.cumsum(usable[nearest], axis=1)
-        cells = (self.y[nearest] + self.classes * np.arange(len(held))[:, None]).ravel()
         # At 0.45 the nearest row outvotes all the rest.
         for decay in (0.45, 0.75, 0.9, 0.97):
             weights = (decay ** np.arange(self._LISTED + 1))[ranks] * usable[nearest]
-            votes = np.bincount(cells, weights.ravel(), len(held) * self.classes)
-            yield votes.reshape(len(held), self.classes).astype(np.float64)
+            if self.y.dtype.kind == "f":
+                weights /= weights.sum(axis=1, keepdims=True) + np.finfo(float).tiny
+                yield np.sum(weights * self.y[nearest], axis=1, keepdims=True)
+            else:
+                shape = len(held), self.y.max() + 1
+                cells = (self.y[nearest] + shape[1] * np.arange(len(held))[:, None]).ravel()
+                yield np.bincount(cells, weights.ravel(), np.prod(shape)).reshape(shape)
 
 
-def tree_votes(X: Array, y: Indices, rng: np.random.Generator) -> Array:
-    """Each row's share of votes for each class, from the randomised trees that did not see it."""
-    rows, votes = X.astype(np.float32), np.zeros((len(y), y.max() + 1))
+def tree_votes(X: Array, y: Labels, rng: np.random.Generator) -> Array:
+    """Each row's mean answer from the randomised trees that did not see it."""
+    rows, is_number = X.astype(np.float32), y.dtype.kind == "f"
+    votes, voters = np.zeros((len(y), 1 if is_number else y.max() + 1)), np.zeros((len(y), 1))
     size = min(2 * len(y) // 3, _ROWS_PER_TREE)
     columns = int(np.ceil(min(X.shape[1] / 2, 2 * np.sqrt(X.shape[1]))))
     trees = int(np.clip(_TREE_ROWS // len(y), 50, 200))
     state = np.random.RandomState(rng.integers(2**32))
     for _ in range(trees):
         seen, unseen = np.split(rng.permutation(len(y)), [size])
-        tree = ExtraTreeClassifier(max_features=columns, random_state=state)
+        kind = ExtraTreeRegressor if is_number else ExtraTreeClassifier
+        tree = kind(max_features=columns, random_state=state)
         tree.fit(rows[seen], y[seen], check_input=False)
-        votes[unseen, tree.predict(rows[unseen], check_input=False)] += 1
-    return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1))
+        answers = tree.predict(rows[unseen], check_input=False)
+        votes[unseen, 0 if is_number else answers] += answers if is_number else 1
+        voters[unseen] += 1
+    return np.asarray(votes / np.maximum(voters, 1))

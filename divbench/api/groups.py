@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from divbench._support.errors import InputError
-from divbench.contracts import Array, Indices, Mask, Sample
-from divbench.data.frames.labels import encode_labels
+from divbench.contracts import Array, Indices, Labels, Mask
 
 # Groups are stratified by their commonest class if it holds this share of all rows.
 _PURITY = 0.8
@@ -44,6 +42,9 @@ class Groups:
         is_pure = self.counts.max(axis=1).sum() >= _PURITY * len(self.of_row)
         return codes if is_pure and sizes.min() > 1 else np.zeros_like(codes)
 
+    def mean_of(self, values: Labels) -> Array:
+        return np.asarray(np.bincount(self.of_row, values) / np.bincount(self.of_row))
+
     def rows_of(self, groups: Indices) -> Indices:
         return np.flatnonzero(np.isin(self.of_row, groups))
 
@@ -73,17 +74,3 @@ class Groups:
         groups = rng.permutation(np.flatnonzero(among))
         first = np.sort(np.unique(self.counts[groups], axis=0, return_index=True)[1])
         return np.append(groups[first[:_MOST_PROFILES]], len(self.counts))
-
-
-def given_groups(X: Any, groups: Any, rows: int) -> Indices | None:
-    """Codes for scikit-learn's `groups`, or else a `Sample`'s subjects."""
-    if groups is None:
-        return X.subjects if isinstance(X, Sample) else None
-    if np.shape(groups) not in ((rows,), (rows, 1)):
-        raise InputError(
-            f"groups needs one id for each of X's {rows:,} rows, not {np.shape(groups)}"
-        )
-    try:
-        return encode_labels(np.asarray(groups).ravel())[1]
-    except InputError:
-        raise InputError("groups has missing ids; fill them or drop those rows") from None

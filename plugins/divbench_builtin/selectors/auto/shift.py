@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from divbench.contracts import Array, Indices, Sample
-from divbench.learn.scores import normal_scores
+from divbench.toolkit import normal_scores
 
 _REWEIGHTINGS = 20
 # The source's shares of the classes count as much as a column whose classes are this far apart.
@@ -21,7 +21,7 @@ def moved_rows(
     """The source's values, changed as little as gives each column the target's distribution.
 
     A number keeps its quantile. Rows leave the levels that the target has fewer of for those that
-    it has more of, and likewise for gaps. What a change from the source's `shares` of the
+    it has more of, and likewise for missing values. What a change from the source's `shares` of the
     classes explains is no shift.
     """
     weights = (_class_shares(source, y, shares, target) / np.bincount(y))[y]
@@ -34,13 +34,13 @@ def moved_rows(
             continue
         moved[:, j] = _moved_numbers(own, other, weights, order)
         if np.isnan(own).any() or np.isnan(other).any():
-            gaps = _moved_levels(1.0 * np.isnan(own), 1.0 * np.isnan(other), weights, draws)
-            moved[gaps == 1, j] = np.nan
+            missing = _moved_levels(1.0 * np.isnan(own), 1.0 * np.isnan(other), weights, draws)
+            moved[missing == 1, j] = np.nan
     return moved
 
 
 def _moved_numbers(own: Array, other: Array, weights: Array, order: Indices) -> Array:
-    """With no gaps unless the target has nothing else. `order` breaks ties."""
+    """With none missing unless the target has nothing else. `order` breaks ties."""
     known = np.sort(other[~np.isnan(other)])
     if not len(known):
         return np.full(len(own), np.nan)
