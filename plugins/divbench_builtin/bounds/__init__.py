@@ -9,7 +9,9 @@ from divbench import learn
 from divbench.toolkit import PREPARATION_REVISION
 from divbench_builtin.bounds.auto import stacked_bounds
 from divbench_builtin.bounds.dp import dp_bounds
-from divbench_builtin.bounds.gaussian import GAUSSIAN_BOUNDS, fitted_bound
+from divbench_builtin.bounds.gaussian import GAUSSIAN_BOUNDS, Moments, fitted_bound
+
+__all__ = ["GAUSSIAN_BOUNDS", "Moments"]
 
 _DESCRIPTIONS = {
     "bhattacharyya": "Both bounds, from Gaussians fitted to the classes",

@@ -12,7 +12,7 @@ import numpy as np
 
 import divbench
 from divbench.contracts import Array
-from divbench_builtin.bounds.gaussian import GAUSSIAN_BOUNDS, Moments
+from divbench_builtin.bounds import GAUSSIAN_BOUNDS, Moments
 from divbench_builtin.datasets.synthetic import Gaussian, Mixture, known_pair
 
 if TYPE_CHECKING:

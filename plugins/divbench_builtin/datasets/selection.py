@@ -17,13 +17,13 @@ from divbench_builtin.datasets.tables.sources import credit_for, from_package
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-RARE_SHARE = 0.05
+_RARE_SHARE = 0.05
 # How far apart the classes are along each hidden factor, in standard deviations.
 _GAPS = np.array([1.2, 1.0, 0.8, 0.6, 0.5, 0.4, *[0.0] * 14])
 _READINGS_OF_A_FACTOR, _READING_NOISE = 3, 0.5
 _WILD_SHARE, _WILD_FACTOR = 0.002, 100
 # name: the table, its new label, and the columns that would give that away
-NUMERIC_LABELS: dict[str, tuple[str, str, tuple[str, ...]]] = {
+_NUMERIC_LABELS: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "seoul_bikes-count": ("seoul_bikes", "Rented Bike Count", ()),
     "telemonitoring-updrs": ("telemonitoring", "total_UPDRS", ("motor_UPDRS",)),
     "adult-age": ("adult", "age", ()),
@@ -37,7 +37,9 @@ NUMERIC_LABELS: dict[str, tuple[str, str, tuple[str, ...]]] = {
 
 @dataclass(frozen=True, eq=False)
 class Imbalanced(divbench.Table):
-    """Two classes, of which the selection tasks train on `RARE_SHARE` from the smaller."""
+    """Two classes, of which the selection tasks train on this share from the smaller."""
+
+    rare_share = _RARE_SHARE
 
 
 @divbench.hookimpl
@@ -65,7 +67,7 @@ def divbench_datasets() -> Iterator[divbench.Table]:
         credit=credit_for("shoppers"),
         revision=1,
     )
-    for name, (table, label, dropped) in NUMERIC_LABELS.items():
+    for name, (table, label, dropped) in _NUMERIC_LABELS.items():
         yield divbench.Table(
             name,
             partial(_without, table, dropped),
@@ -84,7 +86,7 @@ def _without(table: str, columns: tuple[str, ...]) -> DataFrame:
 
 def _rare() -> DataFrame:
     rng, rows = np.random.default_rng(0), 12_000
-    y = (rng.random(rows) < RARE_SHARE).astype(np.intp)
+    y = (rng.random(rows) < _RARE_SHARE).astype(np.intp)
     return _frame(_readings(y, rng), y, rng)
 
 

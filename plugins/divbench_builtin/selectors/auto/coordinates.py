@@ -60,7 +60,8 @@ class Coordinates:
         weights = np.ones(len(self.y)) if self.sample.weights is None else self.sample.weights
         if self.classes:
             totals = np.bincount(self.y, weights / weights.mean())
-            weights = weights / np.maximum(totals, _FEWEST_ROWS_FOR_A_FULL_SHARE)[self.y]
+            shares = np.minimum(totals / _FEWEST_ROWS_FOR_A_FULL_SHARE, 1) ** 2
+            weights = weights * (shares / np.maximum(totals, 1))[self.y]
         return np.asarray(weights / weights.sum())
 
     @cached_property

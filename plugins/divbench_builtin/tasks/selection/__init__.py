@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import divbench
 from divbench.contracts import Dataset, Entrant
 from divbench.toolkit import PREPARATION_REVISION
-from divbench_builtin.datasets.selection import NUMERIC_LABELS
 from divbench_builtin.tasks.selection import cells, report
 from divbench_builtin.tasks.selection.trials import draw, draw_numbers, fit_sizes
 
@@ -87,7 +86,10 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
         size_name="rows",
         figures=(),
         estimators=("select-auto", *_IN_COMMON_USE, "select-random", "select-all"),
-        datasets=tuple(NUMERIC_LABELS),
+        datasets=(
+            *("seoul_bikes-count", "telemonitoring-updrs", "adult-age", "bank-age"),
+            *("shoppers-exits", "planes-year", "wine_quality-alcohol", "pd_speech-dfa"),
+        ),
         sizes=(200, 600),
         repeats=5,
         parameters={"fewest": 1, "features": 10, "test_rows": 600},

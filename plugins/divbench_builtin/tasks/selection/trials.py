@@ -11,7 +11,6 @@ import numpy as np
 
 from divbench import Column, Context, InputError, NotApplicable, Problem, Table
 from divbench.contracts import Array, Dataset, Indices, Labels, Mask
-from divbench_builtin.datasets.selection import RARE_SHARE, Imbalanced
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -40,7 +39,7 @@ def draw(problem: Problem, context: Context, *, across_domains: bool) -> list[Tr
     """One trial, or one for each ordered pair of domains.
 
     Each class of each domain is halved. One half gives up to `size` training rows, and the other
-    up to `test_rows` test rows. An `Imbalanced` table has as many training rows in all.
+    up to `test_rows` test rows. A table with a `rare_share` has as many training rows in all.
     """
     table, rng, options = problem.dataset, context.rng, problem.parameters
     assert isinstance(table, Table)
@@ -49,8 +48,8 @@ def draw(problem: Problem, context: Context, *, across_domains: bool) -> list[Tr
     y, domains = frame[table.label].factorize(sort=True)[0], _domains(table, frame, across_domains)
 
     sizes = np.full(y.max() + 1, problem.size or len(y))
-    if isinstance(table, Imbalanced) and problem.size:
-        shares = np.where(np.arange(2) == np.bincount(y).argmin(), RARE_SHARE, 1 - RARE_SHARE)
+    if (rare := getattr(table, "rare_share", None)) and problem.size:
+        shares = np.where(np.arange(2) == np.bincount(y).argmin(), rare, 1 - rare)
         sizes = np.round(2 * problem.size * shares).astype(np.intp)
 
     training, test = [], []
