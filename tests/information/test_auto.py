@@ -3,8 +3,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from divbench_builtin.information.auto.readout import Finding
-from divbench_builtin.information.auto.sides import Side
 from scipy import stats
 from scipy.special import softmax
 
@@ -12,6 +10,8 @@ import divbench
 from divbench import mutual_information
 from divbench_builtin.information.auto import estimator, independence
 from divbench_builtin.information.auto.matching import matched, nearness
+from divbench_builtin.information.auto.readout import Finding
+from divbench_builtin.information.auto.sides import Side
 
 
 @pytest.fixture
