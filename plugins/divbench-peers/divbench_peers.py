@@ -1,8 +1,9 @@
-"""The estimators of densratio, npeet-plus and divergence, each with its own default settings.
+"""The estimators of densratio, npeet-plus and divergence, and LightGBM as a model of the ratio.
 
-An adapter only converts to divbench's conventions: nats, and a squared Hellinger distance of at
-most 1. It mends nothing, so the leaderboard shows what those packages' users get. The one
-exception is densratio, whose kernel widths stop at 10: it gets standardised columns.
+An estimator keeps its default settings. Its adapter only converts to divbench's conventions: nats,
+and a squared Hellinger distance of at most 1. It mends nothing, so the leaderboard shows what those
+packages' users get. The one exception is densratio, whose kernel widths stop at 10: it always gets
+standardised columns.
 """
 
 import math
@@ -14,7 +15,7 @@ from importlib.metadata import version
 import numpy as np
 
 import divbench
-from divbench.contracts import Array
+from divbench.contracts import Array, LogRatio
 
 _ONE_COLUMN_FUNCTIONS = {
     "j": ("jeffreys_divergence", 1.0),
@@ -22,6 +23,17 @@ _ONE_COLUMN_FUNCTIONS = {
     "hellinger": ("squared_hellinger_distance", 0.5),
     "tv": ("total_variation_distance", 1.0),
 }
+_LIGHTGBM = {
+    "objective": "binary",
+    # The defaults for categories suit tables far larger than most samples.
+    "min_data_per_group": 10,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+_LEAVES = (4, 31)  # for faint differences, and LightGBM's default
+_MOST_TREES, _PATIENCE = 1000, 20
 
 
 def densratio_kl(method: str, p: Array, q: Array, context: divbench.Context) -> float:
@@ -58,6 +70,53 @@ def divergence_kde(measure: str, p: Array, q: Array) -> float:
         raise divbench.NotApplicable("divergence's kernel estimators take one column only")
     name, scale = _ONE_COLUMN_FUNCTIONS[measure]
     return scale * float(getattr(import_module("divergence"), name)(p[:, 0], q[:, 0]))
+
+
+def lightgbm_ratio(p: divbench.Sample, q: divbench.Sample, context: divbench.Context) -> LogRatio:
+    """Choose the trees' size and number on a validation fold, then grow them on all the rows."""
+    import lightgbm
+
+    from divbench.learn import Pool
+
+    pool = Pool.of(p, q, context.rng)
+    categories = np.flatnonzero(pool.sample.is_category).tolist()
+    rows = lightgbm.Dataset(
+        pool.sample.values, pool.in_p, categorical_feature=categories, params=_LIGHTGBM
+    )
+    training, validation = (rows.subset(each.tolist()) for each in pool.validation_split())
+    trials = [
+        lightgbm.train(
+            {**_LIGHTGBM, "num_leaves": leaves},
+            training,
+            _MOST_TREES,
+            [validation],
+            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+        )
+        for leaves in _LEAVES
+    ]
+    best = min(trials, key=lambda trial: trial.best_score["valid_0"]["binary_logloss"])
+    model, offset = (
+        lightgbm.train({**best.params, "num_iterations": best.best_iteration}, rows),
+        math.log(len(p) / len(q)),
+    )
+
+    def log_ratio(sample: divbench.Sample) -> Array:
+        odds = model.predict(pool.arrange(sample).values, raw_score=True, num_threads=1)
+        return np.asarray(odds) - offset
+
+    return log_ratio
+
+
+@divbench.hookimpl
+def divbench_densities() -> Iterator[divbench.Ratio]:
+    yield divbench.Ratio(
+        "lightgbm",
+        lightgbm_ratio,
+        description="LightGBM's boosted trees",
+        revision=f"1+{version('lightgbm')}",
+        scale_free=True,
+        setup=partial(import_module, "lightgbm"),
+    )
 
 
 def _adapter(

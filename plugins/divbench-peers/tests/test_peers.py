@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from densratio import densratio
 
@@ -38,3 +39,27 @@ def test_the_adapters_stand_on_the_leaderboard(tmp_path):
     completed = board.to_frame().set_index("entrant")["completed"]
     assert completed.to_dict() == {name: 2 * name.startswith("kl") for name in ADAPTERS}
     assert set(board.missing()["status"]) == {"not applicable"}
+
+
+def test_lightgbm_gives_every_measure_of_the_ratio():
+    rng = np.random.default_rng(0)
+    p, q = rng.normal(size=(2000, 3)), rng.normal([1, 0, 0], size=(1000, 3))
+    found = divbench.estimate_many(p, q, [f"{measure}-lightgbm" for measure in TRUTHS]).values()
+    assert {each.measure: each.value for each in found} == pytest.approx(TRUTHS, rel=0.25)
+
+
+def test_lightgbm_reads_categories_and_missing_values():
+    """Odd shops are three times as likely in P, even ones in Q; so are missing amounts."""
+    rng = np.random.default_rng(0)
+    p, q = (
+        pd.DataFrame(
+            {
+                "shop": [
+                    f"s{k}" for k in 2 * rng.integers(10, size=1500) + (rng.random(1500) < odd)
+                ],
+                "amount": np.where(rng.random(1500) < odd, np.nan, rng.normal(size=1500)),
+            }
+        )
+        for odd in (0.75, 0.25)
+    )
+    assert divbench.estimate(p, q, "kl-lightgbm").value == pytest.approx(np.log(3), rel=0.2)
