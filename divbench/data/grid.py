@@ -56,20 +56,6 @@ class Grid:
         widths: Array = np.minimum(padded[:-1], padded[1:])
         return widths
 
-    @cached_property
-    def step(self) -> float:
-        """What the values are rounded to, in any units and from any origin; 0 if to nothing.
-
-        >>> Grid.of(np.array([0.3, 1.2, 0.4, 2.9])).step
-        0.1
-        """
-        if not len(gaps := self._gaps) or gaps.min() <= _FINEST_STEP * gaps.max():
-            return 0.0
-        steps = gaps / gaps.min()
-        if np.mean(np.abs(steps - np.rint(steps)) < _OFF_GRID) <= _ON_GRID:
-            return 0.0
-        return float(f"{gaps.sum() / np.rint(steps).sum():.12g}")
-
     def coincidence(self, repeats: Indices) -> float:
         """The probability that two independent rows have one value.
 
@@ -91,4 +77,19 @@ class Grid:
             return self.widths
         # A bent grid, such as the logarithms of counts, is still even from one gap to the next.
         even = np.abs(np.diff(self._gaps)) < _BEND * self._gaps[1:]
-        return self.step or (self.widths if even.sum() > 3 + len(even) / 4 else 0.0)
+        return step_of(self.levels) or (self.widths if even.sum() > 3 + len(even) / 4 else 0.0)
+
+
+def step_of(levels: Array) -> float:
+    """What sorted, distinct values are rounded to, in any units and from any origin; else 0.
+
+    >>> round(step_of(np.array([0.3, 0.4, 1.2, 2.9])), 9)
+    0.1
+    """
+    if not len(gaps := np.diff(levels)) or gaps.min() <= _FINEST_STEP * gaps.max():
+        return 0.0
+    steps = gaps / gaps.min()
+    on_grid = np.abs(steps - np.rint(steps)) < _OFF_GRID
+    if on_grid.mean() <= _ON_GRID:
+        return 0.0
+    return float(gaps[on_grid].sum() / np.rint(steps[on_grid]).sum())

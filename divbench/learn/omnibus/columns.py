@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from divbench._support.arrays import Array, Indices, Mask
+from divbench.data.grid import step_of
 from divbench.data.sample import Sample
 from divbench.learn.permutations import Singles
 
@@ -20,8 +21,6 @@ _LEVEL_DISTANCE = 2
 # Round numbers are sought at these multiples of a column's finest step, if it spans a few of them.
 _ROUND_STEPS = (10, 100, 1000)
 _FEWEST_ROUND_VALUES = 3
-_OFF_GRID = 0.01
-_FINEST_STEP = 1e-7
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,10 @@ class Repeats:
 
 @dataclass(frozen=True)
 class Columns:
-    """ranks : for each numeric column, mid-ranks in (0, 1) among its known values; 1/2 at a gap.
-    untied : the same, but with ties in the order of the rows and gaps last, so exactly uniform.
-    repeats : for each column with equal cells. A gap is a value like any other.
-    flags : 0/1 columns for common levels, and for numeric columns' gaps.
+    """ranks : for each numeric column, mid-ranks in (0, 1) among its known values; 1/2 if missing.
+    untied : the same, but with ties in the order of the rows and missing last, so exactly uniform.
+    repeats : for each column with equal cells. Missing is a value like any other.
+    flags : 0/1 columns for common levels, and for numeric columns' missing values.
     round_flags : 0/1 columns for round numbers.
     varying : how many columns are not constant.
     """
@@ -80,10 +79,10 @@ class Columns:
                 flagged = np.lexsort([first_rows, -counts])[:-1][:_FLAGGED_LEVELS]
                 flags += [codes == level for level in flagged]
                 continue
-            gaps = np.isnan(values)
-            flags.append(gaps)
-            middles = (np.cumsum(counts) - counts / 2) / (rows - gaps.sum())
-            ranks.append(np.where(gaps, 0.5, middles[codes]))
+            missing = np.isnan(values)
+            flags.append(missing)
+            middles = (np.cumsum(counts) - counts / 2) / (rows - missing.sum())
+            ranks.append(np.where(missing, 0.5, middles[codes]))
             untied.append(uniform_ranks(codes))
             round_flags += [is_round[codes] for is_round in _round_values(distinct, counts)]
         flags = [flag for flag in flags if flag.mean() >= _FLAGGED_SHARE]
@@ -126,22 +125,18 @@ def _spikes(counts: Indices) -> Array:
 
 
 def _round_values(distinct: Array, counts: Indices) -> Iterator[Mask]:
-    """Where values lie on a grid: every tenth point, every hundredth, and so on.
+    """Where values are rounded: every tenth point of their grid, every hundredth, and so on.
 
     Which tenth is round is told by the counts and not by the digits, so units do not matter.
     """
-    finite = np.isfinite(distinct)
-    halves = distinct[finite] / 2  # so that no difference overflows
-    if len(halves) < 2 or (step := np.diff(halves).min()) <= _FINEST_STEP * np.ptp(halves):
+    known = ~np.isnan(distinct)
+    if not (step := step_of(distinct[known])):
         return
-    steps = (halves - halves[0]) / step
-    if np.abs(steps - np.rint(steps)).max() > _OFF_GRID:
-        return
-    places = np.rint(steps).astype(np.intp)
+    places = np.rint((distinct[known] - distinct[0]) / step).astype(np.intp)
     for period in _ROUND_STEPS:
         if places[-1] >= _FEWEST_ROUND_VALUES * period:
-            is_round = finite.copy()
-            is_round[finite] = (
-                places % period == np.bincount(places % period, counts[finite]).argmax()
+            is_round = known.copy()
+            is_round[known] = (
+                places % period == np.bincount(places % period, counts[known]).argmax()
             )
             yield is_round

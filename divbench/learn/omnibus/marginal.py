@@ -63,7 +63,7 @@ def tails(name: str, ranks: Array, labels: Relabelling) -> Family:
 
 
 def levels(repeats: list[Repeats], labels: Relabelling) -> Family:
-    """The counts of categories, gaps and repeated numbers: all of a column's, and each alone.
+    """The counts of levels, missing values and repeated numbers: all of a column's, and each.
 
     How often a row's value repeats is a feature too, which shows new levels and coarser values.
     """
