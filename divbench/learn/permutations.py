@@ -35,6 +35,7 @@ _NEGLIGIBLE = -50
 MOST_GROUPS = 2048
 # Thinning the larger sample to this multiple of the smaller adds 5% to a score's variance.
 _MOST_UNEVEN = 20
+_FEW_COPIES = 0.05  # of the rows
 # Of the variance between cells: keeps a feature that is constant within units from scaling up.
 _VARIANCE_FLOOR = 1e-3
 
@@ -103,9 +104,13 @@ class Relabelling:
         copies: Indices | None = None,
     ) -> None:
         """Rows come in random order, and `units` count from 0."""
-        self.is_exact = units.max() + 1 == len(units) and weights is None
+        first = np.sort(np.unique(units, return_index=True)[1])
+        # A few copies are not worth the power that an exact test has over one by units.
+        fewest = len(units) * (1 if copies is None else 1 - _FEW_COPIES)
+        self.is_exact = len(first) >= fewest and weights is None
         if self.is_exact:
-            rows, groups = _equal_blocks(in_p, rng)
+            rows, groups = _equal_blocks(in_p[first], rng)
+            rows, copies = first[rows], None
         else:
             rows, groups = np.arange(len(units)), rng.permutation(units.max() + 1)[units]
             groups %= MOST_GROUPS
