@@ -8,7 +8,7 @@ from dataclasses import replace
 from divbench._support.notes import Routine
 from divbench._support.wording import columns_named
 from divbench.contracts import Estimate
-from divbench.data.dependence import Dependence, alike_columns, settle_dependence
+from divbench.data.dependence import Dependence, alike_columns, are_versions, settle_dependence
 from divbench.data.matched import Matched
 
 LEVEL = 0.05
@@ -25,7 +25,8 @@ def both_readings(matched: Matched, run: Callable[[Matched], Estimate]) -> tuple
     if first.serial is not None:
         return matched, run(matched)
     independent = settle_dependence(matched, serial=False)
-    if first.subjects is not None or not (alike := alike_columns(matched.samples)):
+    alike = [] if first.subjects is not None else alike_columns(matched.samples)
+    if not alike or (len(matched.samples) == 2 and are_versions(matched)):
         return independent, run(independent)
     series, columns = settle_dependence(matched, serial=True), columns_named(alike, 3)
     found = run(series)

@@ -189,7 +189,3 @@ def _occurrences(codes: Indices) -> Indices:
     earlier = np.empty_like(order)
     earlier[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
     return earlier
-
-
-def copy_groups(matched: Matched) -> Indices | None:
-    return find_copies(matched.samples[0])

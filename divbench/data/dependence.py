@@ -12,13 +12,15 @@ from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat
 from divbench._support.wording import columns_named
-from divbench.data.copies import find_copies
+from divbench.data.copies import copies_of_pair, find_copies
 from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 
 # Neighbours are alike if their correlations, out to one of these lags, sum to this much, and
 # chance would show it this seldom. The variance of a mean grows by twice that sum.
 _REACHES, _ALIKE, _BY_CHANCE = (1, 12), 0.12, 0.002
+# In no sample may the sum be under this share of what it is in another.
+_EVENNESS = 0.25
 _ROWS_LOOKED_AT, _FEWEST_ROWS = 2000, 10  # of each sample or class
 _CELLS_LOOKED_AT = 500_000
 _TRIMMED = 0.05
@@ -65,17 +67,40 @@ def order_caveats(sample: Sample, classes: Indices) -> list[str]:
 
 
 def alike_columns(samples: Sequence[Sample]) -> list[str]:
-    """Those in which neighbouring rows are alike, beyond what copies and sorting explain."""
+    """Those in which neighbouring rows are alike, beyond what copies and sorting explain.
+
+    They must be alike in every sample. A run in one alone, such as an outage, is a finding.
+    """
     sums = [_neighbour_sums(each) for each in samples if len(each) >= _FEWEST_ROWS]
     if not sums:
         return []
     total, squares, if_equal = np.sum(sums, axis=0)
     # Scaled by the products themselves, so that two rare values side by side prove nothing.
     needed = NormalDist().inv_cdf(1 - _BY_CHANCE / total.size) * np.sqrt(squares)
+    own = np.array([each[0] / np.where(each[2] > 0, each[2], np.inf) for each in sums])
     is_alike = total > np.maximum(needed, _ALIKE * if_equal)
-    strength = np.divide(total, if_equal, np.zeros_like(total), where=is_alike).max(axis=0)
+    is_alike &= own.min(axis=0) > _EVENNESS * own.max(axis=0)
+    strength = (own.max(axis=0) * is_alike).max(axis=0)
     names = samples[0].names
     return [names[j] for j in np.argsort(-strength, kind="stable") if strength[j] > 0]
+
+
+def are_versions(matched: Matched) -> bool:
+    """Whether P and Q are mostly the same rows, perhaps edited. Their drift then cancels."""
+    p, q = matched.samples
+    if len(p) == len(q):
+        # A clock or a calendar agrees with itself in any two tables.
+        telling = [not _is_regular(np.diff(column)) for column in np.nan_to_num(p.values).T]
+        agree = (p.values == q.values)[:, telling & ~p.is_category].mean(axis=0) > _REGULAR
+        if agree.any() and agree.mean() >= 0.5:
+            return True
+    if (copies := copies_of_pair(matched)) is None:
+        return False
+    return bool(np.isin(copies, np.intersect1d(*matched.parted(copies))).mean() > 0.5)
+
+
+def _is_regular(steps: Array) -> bool:
+    return bool(np.isclose(steps, np.median(steps), atol=0).mean() >= _REGULAR)
 
 
 def _neighbour_sums(sample: Sample) -> Array:
@@ -154,8 +179,7 @@ def _is_sort_key(sample: Sample, j: int, runs: Indices, together: Mask) -> bool:
         steps = steps[~np.isnan(steps)]
         if not steps.any() or steps.min() < 0 < steps.max():
             return False
-        usual = np.median(steps)
-        return not (usual and np.isclose(steps, usual, atol=0).mean() >= _REGULAR)
+        return not (np.median(steps) and _is_regular(steps))
     # Levels may be sorted in any order, so it is enough that each lies in one stretch.
     codes = np.nan_to_num(values + 1).astype(np.intp) * len(runs) + runs
     return len(np.unique(codes)) == 1 + np.count_nonzero(np.diff(codes))

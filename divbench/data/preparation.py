@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,8 +50,7 @@ class Prepared:
 class Labelled:
     """A labelled sample: `y` indexes `classes`.
 
-    `rows` and `column_indices` say where in the input the rows and columns of `X` are. Rows that
-    were equal in the input have equal `row_ids`.
+    `rows` and `column_indices` say where in the input the rows and columns of `X` are.
     """
 
     X: Array
@@ -61,7 +60,6 @@ class Labelled:
     columns: tuple[str, ...]
     column_indices: Indices
     rows: Indices
-    row_ids: Indices
     warnings: tuple[str, ...]
 
 
@@ -106,16 +104,13 @@ def arrays_of_classes(
     classes, codes, rows = table.classes, table.y, len(table.y)
     pool = _Pool.of(table.matched, ties, rng, indicators=False)
     in_source = table.matched.sides == 0
-    row_ids = np.arange(rows)
-    if pool.tied_rows.any():
+    if ties != "raw" and pool.tied_rows.any():
         groups = np.concatenate([codes, np.full(len(pool.values) - rows, len(classes))])
         found = Ties.of(pool.values, groups, pool.sources)
-        row_ids = found.row_ids[:rows]
-        if ties != "raw":
-            if not keep_copies:
-                pool.collapse(found, copies_of_classes(table), rng)
-            tied = found.tied_columns(pool.keep, fine_too=True)
-            pool.settle(found, tied, _TIE_BREAKING_SPREAD, ties, rng)
+        if not keep_copies:
+            pool.collapse(found, copies_of_classes(table), rng)
+        tied = found.tied_columns(pool.keep, fine_too=True)
+        pool.settle(found, tied, _TIE_BREAKING_SPREAD, ties, rng)
     pool.scale(standardize)
     kept = np.flatnonzero(pool.keep[:rows])
     present, codes = np.unique(codes[kept], return_inverse=True)
@@ -127,7 +122,6 @@ def arrays_of_classes(
         columns=tuple(pool.names),
         column_indices=pool.positions,
         rows=table.rows[kept],
-        row_ids=row_ids[kept],
         warnings=tuple(pool.warnings),
     )
 
@@ -144,8 +138,8 @@ class _Pool:
     keep: Mask
     spreads: Array
     tied_rows: Indices  # in each column, how many repeat an earlier value
+    warnings: list[str]
     is_dithered: Mask | bool = False
-    warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -183,16 +177,7 @@ class _Pool:
         name_at = dict(zip(given.positions, given.names, strict=True))
         sources = [] if matched is given else [name_at[j] for j in positions]
         return cls(
-            values,
-            names,
-            positions,
-            is_indicator,
-            sources,
-            keep,
-            spreads,
-            tied_rows,
-            False,
-            warnings,
+            values, names, positions, is_indicator, sources, keep, spreads, tied_rows, warnings
         )
 
     def collapse(self, found: Ties, copies: Indices | None, rng: np.random.Generator) -> None:

@@ -122,17 +122,6 @@ class Units:
         )
 
 
-def with_units(p: Sample, q: Sample) -> tuple[Sample, Sample]:
-    """Series with their blocks as subjects, for a method that knows only those."""
-    if not (p.serial or q.serial):
-        return p, q
-    codes = Units.of(p, q).codes
-    return (
-        replace(p, subjects=codes[: len(p)], serial=False),
-        replace(q, subjects=codes[len(p) :], serial=False),
-    )
-
-
 def _block_count(rows: int, reach: float, samples: int) -> int:
     """With sqrt(rows / memory) blocks a sample, the share of the variance that they miss is one
     over their number, like the cost of having few (Sun, Phillips and Jin 2008)."""

@@ -112,7 +112,6 @@ def test_labelled_positions_refer_to_the_input():
     assert labelled.X_target.tolist() == [[1, 9], [2, 8]]
     whole = prepare_labelled(frame, y, keep_copies=True, rng=g)
     assert len(whole.X) == 50
-    assert whole.row_ids[0] == whole.row_ids[49] != whole.row_ids[1]
 
 
 def test_labels_that_nearly_match_are_pointed_out():

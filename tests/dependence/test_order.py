@@ -94,6 +94,27 @@ def test_runs_faint_drift_and_changing_spread_are_seen():
     assert alike(*(noise * np.exp(slow / 8)))
 
 
+@pytest.mark.parametrize("fault", [np.nan, 0, 3])
+def test_a_run_in_one_sample_alone_is_no_series(fault):
+    for seed in range(10):
+        p, q = np.random.default_rng(seed).normal(size=(2, 400, 3))
+        q[100:180, 0] = fault + (fault == 3) * q[100:180, 0]
+        assert not alike(p, q)
+
+
+def test_versions_of_one_series_are_compared_row_by_row():
+    p, other = series(np.random.default_rng(0), correlation=0.99)
+    entrant = divbench.Estimator(
+        "js-serial",
+        "js",
+        lambda p, q: bool(p.serial) + 0.0,
+        takes_samples=True,
+        honours_dependence=True,
+    )
+    edited, part = p * [1, 1.1], p[p[:, 0] > np.quantile(p[:, 0], 0.4)]
+    assert [divbench.estimate(p, q, entrant).value for q in (edited, part, other)] == [0, 0, 1]
+
+
 def test_independent_rows_raise_no_doubt_even_if_sorted_by_class():
     rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], 40)
     for _ in range(50):
