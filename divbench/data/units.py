@@ -57,15 +57,27 @@ class Units:
 
     @classmethod
     def _blocks(cls, both: Sample, in_p: Mask) -> Units:
+        """On the rows' own clock, or with the samples side by side if that gives more blocks.
+
+        It does where they drift alike, as over two years' seasons or along a key that both are
+        sorted by, since that drift then cancels within a block.
+        """
+        series, p, q = list(contrasts(both, in_p)), np.flatnonzero(in_p), np.flatnonzero(~in_p)
+        p, q = (each[np.argsort(both.rows[each], kind="stable")] for each in (p, q))
+        pooled, progress = np.append(p, q), [(np.arange(len(e)) + 0.5) / len(e) for e in (p, q)]
+        side_by_side = [pooled[np.argsort(np.concatenate(progress), kind="stable")]]
         # Two groups of one table's rows share its clock, and may alternate.
-        one_table = not np.isin(both.rows[in_p], both.rows[~in_p]).any()
-        parts = [np.arange(len(both))] if one_table else map(np.flatnonzero, (in_p, ~in_p))
-        series = list(contrasts(both, in_p))
-        codes, timelines, used = np.empty(len(both), np.intp), [], 0
-        for part in parts:
-            rows = part[np.argsort(both.rows[part], kind="stable")]
+        one_table = not np.isin(both.rows[p], both.rows[q]).any()
+        own = [np.argsort(both.rows, kind="stable")] if one_table else [p, q]
+        cuts = (cls._cut(lines, series, in_p) for lines in (own, side_by_side))
+        return max(cuts, key=lambda each: int(each.codes.max()))
+
+    @classmethod
+    def _cut(cls, lines: list[Indices], series: list[Array], in_p: Mask) -> Units:
+        codes, timelines, used = np.empty(len(in_p), np.intp), [], 0
+        for rows in lines:
             reach = memory([each[rows] for each in series])
-            count = _block_count(len(rows), reach, samples=1 + one_table)
+            count = _block_count(len(rows), reach, samples=2 // len(lines))
             codes[rows] = used + np.arange(len(rows)) * count // len(rows)
             used += count
             timelines.append(

@@ -1,5 +1,7 @@
 """When the user has not said that rows belong together."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from scipy.signal import lfilter
 import divbench
 from divbench import Sample
 from divbench.data.dependence import alike_columns, order_caveats
+from divbench.data.units import Units
 from divbench.toolkit import read_pair
 
 
@@ -123,3 +126,10 @@ def test_independent_rows_raise_no_doubt_even_if_sorted_by_class():
         )
         assert not order_caveats(Sample.of(X), y)
     assert order_caveats(Sample.of(series(rng, 120)[0]), y)
+
+
+def test_a_drift_that_both_samples_share_cancels():
+    rng = np.random.default_rng(0)
+    p, q = (np.sin(np.linspace(0, 6, n)) + rng.normal(0, 0.3, n) for n in (365, 500))
+    assert min(Units.of(*(replace(Sample.of(e), serial=True) for e in (p, q))).counts) > 30
+    assert Units.of(*(replace(Sample.of(e), serial=True) for e in (p, -q))).are_too_few
