@@ -10,7 +10,7 @@ import divbench
 from divbench.contracts import Dataset, Entrant
 from divbench.toolkit import PREPARATION_REVISION
 from divbench_builtin.tasks.selection import cells, report
-from divbench_builtin.tasks.selection.trials import draw, draw_numbers, fit_sizes
+from divbench_builtin.tasks.selection.trials import draw, draw_numbers, fit_rows, fit_sizes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -77,6 +77,7 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
         description="An SVM's R squared on the columns that a selector chooses for a numeric label",
         purpose=report.NUMERIC_PURPOSE,
         draw=draw_numbers,
+        fit_sizes=fit_rows,
         measure=lambda dataset, entrant: "r2" if isinstance(dataset, divbench.Table) else None,
         metric="an SVM's R squared, averaged over the number of columns",
         scoring=divbench.Scoring.mean_of(

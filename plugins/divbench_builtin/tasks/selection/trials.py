@@ -106,6 +106,12 @@ def fit_sizes(table: Dataset, sizes: Sequence[int], *, across_domains: bool) -> 
     return [size if 2 * size <= largest.max() else 0 for size in sizes]
 
 
+def fit_rows(table: Dataset, sizes: Sequence[int]) -> list[int]:
+    """The same for a numeric label."""
+    assert isinstance(table, Table)
+    return [size if 2 * size <= len(table.load()) else 0 for size in sizes]
+
+
 def _counts(problem: Problem) -> tuple[int, ...]:
     for name, value in problem.parameters.items():
         if not isinstance(value, int) or value < 1:
