@@ -244,8 +244,6 @@ class Tilt:
     @cached_property
     def log_ratio(self) -> Array:
         """At each row of the table."""
-        from scipy.optimize import brentq
-
         strength = STRENGTHS[self.strength] if isinstance(self.strength, str) else self.strength
         if not strength:
             return np.zeros(len(self.load()))
@@ -257,6 +255,13 @@ class Tilt:
             score = self._rule[0]
             logit = strength * (score - score.mean()) / score.std()
             logit = logit.clip(-_LARGEST_RULE_LOGIT, _LARGEST_RULE_LOGIT)
+        return self.centred(logit)
+
+    @staticmethod
+    def centred(logit: Array) -> Array:
+        """Moved so that half of the rows go to P, which makes it log(p / q)."""
+        from scipy.optimize import brentq
+
         return np.asarray(logit + brentq(lambda c: np.tanh((logit + c) / 2).mean(), -30, 30))
 
     @cached_property

@@ -15,7 +15,7 @@ from divbench._support.context import Context
 from divbench._support.parallel import in_threads
 from divbench.data.sample import Sample
 from divbench.learn.features import Encoder, Features
-from divbench.learn.growth import Growth, Progress
+from divbench.learn.growth import Progress, grow
 from divbench.learn.information import InformationGain, information_gain
 from divbench.learn.learners import FEWEST_ROWS_OF_A_CLASS, Learner
 from divbench.learn.pooling import Pool
@@ -169,14 +169,14 @@ def cross_fit(
         in_use = np.unique(assigned)
         splits = [(np.flatnonzero(assigned != k), np.flatnonzero(assigned == k)) for k in in_use]
         stack = Stack(encoder(sample), fitted, splits)
-        growth = Growth(stack, learners, context)
-        blends = [stack.blend(fold, weights) for fold, weights in enumerate(growth.weights)]
+        progress = grow(stack, learners, fitted.with_shares_of(target), pool.units[chosen], context)
+        by_fold = stack.weights_by_fold()
+        blends = [stack.blend(fold, weights) for fold, weights in enumerate(by_fold)]
         scorer = replace(scorer, encoder=encoder, blends=blends)
 
         added, is_scored = target.zeros(), np.zeros(len(pool), np.bool_)
-        added[rows], is_scored[chosen] = growth.scores, True
+        added[rows], is_scored[chosen] = stack.held_out(stack.nested_scores(by_fold)[None])[0], True
         for fold, blend in zip(in_use, blends, strict=True):
             if len(others := order[~is_scored & (pool.folds == fold)]):
                 added[others] = scorer.of_folds([blend], features, others)
-        progress = growth.progress(fitted.with_shares_of(target), pool.units[chosen])
     return CrossFit(target, added, scorer, progress, pool, order, (stack.features, fitted))

@@ -17,8 +17,9 @@ from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.folds import assign_folds, by_first_row
 from divbench.learn.learners import Learner, Model, default_learners
+from divbench.learn.recurrence import add_recurrence
 from divbench.learn.refiners import Step, refinements, steepening
-from divbench.learn.solvers import combined, fit_ridge
+from divbench.learn.solvers import fit_ridge
 from divbench.learn.stack import Stack, outputs_of
 from divbench.learn.targets import Target
 
@@ -34,12 +35,15 @@ class Progress:
     optimism : how much lower it is on the rows that the models and their weights saw.
     slope : how much higher it is when the models learn from half of those rows.
     slope_error : the standard error of that.
+    unseen, most_unseen : what rare values would still reveal; the likeliest amount, and the most.
     rows : what the rows that the stack was fitted to are worth.
     """
 
     optimism: float = 0.0
     slope: float = 0.0
     slope_error: float = 0.0
+    unseen: float = 0.0
+    most_unseen: float = 0.0
     rows: float = 1.0
     agreement: Agreement = Agreement()  # noqa: RUF009  # it is frozen
     debug: object = None
@@ -56,71 +60,71 @@ class _Rescaled:
         return self.intercept + self.slope * outputs_of(self.model, rows, self.target)
 
 
-class Growth:
-    """A grown `stack`, with `weights` for each fold that did not see that fold's rows."""
+def grow(
+    stack: Stack,
+    learners: Sequence[Learner] | None,
+    scoring: Target,
+    units: Indices,
+    context: Context,
+) -> Progress:
+    """Add the learners, or else the default ones and their refiners.
 
-    def __init__(self, stack: Stack, learners: Sequence[Learner] | None, context: Context) -> None:
-        self.stack, self._context = stack, context
-        self._learners = default_learners(stack.target) if learners is None else learners
-        self._steps: list[Step] = []
-        _enter(stack, self._learners, context)
-        for name, add in (refinements if learners is None else steepening)(stack, context):
+    `scoring` is the stack's target, with each stratum weighted as it is among all rows.
+    """
+    entered = default_learners(stack.target) if learners is None else learners
+    _enter(stack, entered, context)
+    steps = []
+    for name, add in (refinements if learners is None else steepening)(stack, context):
+        add(stack, name)
+        steps.append((name, add))
+    stack.prune()
+
+    by_fold = stack.nested_scores()
+    scores = stack.held_out(by_fold[None])[0]
+    loss = scoring.mean_loss(scores)
+    seen = [
+        scoring.take(training).mean_loss(own[training])
+        for own, (training, _) in zip(by_fold, stack.splits, strict=True)
+    ]
+    optimism = max(loss - float(np.mean(seen)), 0) + loss - scoring.mean_loss(stack.scores())
+    slope = error = 0.0
+    if (on_half := _on_half(stack, entered, steps, units, context.child("half"))) is not None:
+        changes = scoring.losses(on_half) - scoring.losses(scores)
+        slope = float(np.average(changes, weights=scoring.weights))
+        by_unit = np.bincount(units, scoring.weights * (changes - slope))
+        error = float(np.linalg.norm(by_unit) / scoring.weights.sum())
+    debug = {name: stack.weight_of(name) for name in stack.names}
+    agreement = Agreement.of(stack.features, *stack.target.derivatives(scores), units)
+    unseen = add_recurrence(stack, units) if learners is None else (0.0, 0.0)
+    rows = float(stack.target.weights.sum())
+    return Progress(max(optimism, 0.0), slope, error, *unseen, rows, agreement, debug)
+
+
+def _on_half(
+    whole: Stack, learners: Sequence[Learner], steps: list[Step], units: Indices, context: Context
+) -> Array | None:
+    """The held-out scores of the models in use, when they train on half as many rows.
+
+    Two fits are enough: each learns from one half of the units, and scores the other.
+    """
+    if whole.gain() < _LEAST_GAIN_FOR_A_CURVE:
+        return None
+    halves = assign_folds(by_first_row(whole.target.strata), by_first_row(units), 2)
+    sides, folds = [np.flatnonzero(halves == k) for k in (0, 1)], len(whole.splits)
+    splits = [(own[: len(own) - len(own) // folds], rest) for own, rest in (sides, sides[::-1])]
+    if min(np.bincount(whole.target.halves[rows], minlength=2).min() for rows, _ in splits) < 3:
+        return None
+    stack = Stack(whole.features, whole.target, splits, races=False)
+    is_built_on = whole.weight_of("steepened") > 0  # even by models that kept no weight
+    used = [e for e in learners if whole.weight_of(e.name) or (is_built_on and not e.raced)]
+    try:
+        _enter(stack, used, context)
+    except NotApplicable:  # an outside model, for want of rows
+        return None
+    for name, add in steps:
+        if whole.weight_of(name):
             add(stack, name)
-            self._steps.append((name, add))
-        stack.prune()
-        self.weights = stack.weights_by_fold()
-        self._by_fold = _by_fold(stack, self.weights)
-        self.scores = stack.held_out(self._by_fold[None])[0]
-
-    def progress(self, scoring: Target, units: Indices) -> Progress:
-        """`scoring` is the stack's target, with each stratum weighted as it is among all rows."""
-        stack, rows = self.stack, float(self.stack.target.weights.sum())
-        seen = [
-            scoring.take(training).mean_loss(scores[training])
-            for scores, (training, _) in zip(self._by_fold, stack.splits, strict=True)
-        ]
-        loss = scoring.mean_loss(self.scores)
-        optimism = max(loss - float(np.mean(seen)), 0) + loss - scoring.mean_loss(stack.scores())
-        agreement = Agreement.of(stack.features, *stack.target.derivatives(self.scores), units)
-        slope = error = 0.0
-        if stack.gain() > _LEAST_GAIN_FOR_A_CURVE and (on_half := self._on_half(units)) is not None:
-            changes = scoring.losses(on_half) - scoring.losses(self.scores)
-            slope = float(np.average(changes, weights=scoring.weights))
-            by_unit = np.bincount(units, scoring.weights * (changes - slope))
-            error = float(np.linalg.norm(by_unit) / scoring.weights.sum())
-        debug = {name: stack.weight_of(name) for name in stack.names}
-        return Progress(max(optimism, 0.0), slope, error, rows, agreement, debug)
-
-    def _on_half(self, units: Indices) -> Array | None:
-        """The held-out scores of the models in use, when they train on half of their rows."""
-        whole, strata = self.stack, self.stack.target.strata
-        halves = assign_folds(by_first_row(strata), by_first_row(units), 2)
-        splits = [
-            (rows[halves[rows] == k % 2], rest) for k, (rows, rest) in enumerate(whole.splits)
-        ]
-        if min(np.bincount(whole.target.halves[rows], minlength=2).min() for rows, _ in splits) < 3:
-            return None
-        stack, context = (
-            Stack(whole.features, whole.target, splits, False),
-            self._context.child("half"),
-        )
-        is_built_on = whole.weight_of("steepened") > 0  # even by models that kept no weight
-        used = [
-            e for e in self._learners if whole.weight_of(e.name) or (is_built_on and not e.raced)
-        ]
-        try:
-            _enter(stack, used, context)
-        except NotApplicable:
-            return None
-        for name, add in self._steps:
-            if whole.weight_of(name):
-                add(stack, name)
-        return np.asarray(stack.held_out(_by_fold(stack, stack.weights_by_fold())[None])[0])
-
-
-def _by_fold(stack: Stack, weights: Array) -> Array:
-    """Each fold's scores at all rows."""
-    return np.array([combined(own, stack.outputs[:, fold]) for fold, own in enumerate(weights)])
+    return np.asarray(stack.held_out(stack.nested_scores()[None])[0])
 
 
 def _enter(stack: Stack, learners: Sequence[Learner], context: Context) -> None:

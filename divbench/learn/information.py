@@ -56,7 +56,7 @@ def information_gain(
     real = 1 - math.exp(-((max(gain, 0) * fitted / _CLEAR_GAIN) ** 2))
     slope, error = max(progress.slope, 0), progress.slope_error
     likely = min(max(progress.optimism / 2, slope - 2 * error), 1.5 * (slope + 2 * error))
-    correction = real * likely
+    correction = real * likely + progress.unseen
     missed = progress.agreement.mean if progress.agreement.z > _AGREEMENT_Z else 0.0
     value = max(
         min(
@@ -69,12 +69,12 @@ def information_gain(
     )
     unnoticed = (_FAINT_GAIN + math.sqrt(2 * len(pool.sample.columns))) / fitted
     unseen_mistake = (value / (most or 1)) ** 4 * math.log(rows) / rows
-    below = Z * math.hypot(math.sqrt(noise), 0.3 * correction, unseen_mistake, missed / 2)
+    below = Z * math.hypot(math.sqrt(noise), 0.3 * real * likely, unseen_mistake, missed / 2)
     above = Z * math.hypot(math.sqrt(noise), 0.9 * likely, max(slope - error, 0), unnoticed)
-    high = most if missed else min(value + above, most)
+    high = most if missed else min(value + above + progress.most_unseen - progress.unseen, most)
     if pool.design.are_too_few:
         return InformationGain(value, 0.0, most, most, correction, False, 1.0)
-    low = max(value - below, 0)
+    low = max(value - progress.unseen - below, 0)
     return InformationGain(
         value, low, high, most, correction, missed > 0, _p_value(target, scores, pool)
     )

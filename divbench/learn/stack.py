@@ -164,6 +164,11 @@ class Stack:
             weights[used] = stack_weights(outputs, target, self.weights[used])[0]
         return found
 
+    def nested_scores(self, weights: Array | None = None) -> Array:
+        """Each fold's scores at all rows, by `weights_by_fold`."""
+        weights = self.weights_by_fold() if weights is None else weights
+        return np.array([combined(own, self.outputs[:, fold]) for fold, own in enumerate(weights)])
+
     def blend(self, fold: int, weights: Array) -> Blend:
         """The stacked model of one fold."""
         parts = [(e[fold], weights[np.equal(self.names, name)]) for name, e in self._models.items()]

@@ -18,7 +18,7 @@ def test_every_shipped_table_has_a_link_a_licence_and_its_changes():
     credits = {sources.credit_for(file.name.removesuffix(".csv.gz")) for file in files}
     assert len(credits) == len(files) > 0
     for credit in credits:
-        assert re.fullmatch(r".+ <https://\S+>, (CC BY 4\.0|CC0)\..* Changes: .+\.", credit)
+        assert re.fullmatch(r".+ <https://\S+>, (CC BY 4\.0|CC0|MIT)\b.* Changes: .+\.", credit)
     assert "`numPulses` and `numPeriodsPulses`" in CATALOG.datasets["pd_speech"].credit
 
 

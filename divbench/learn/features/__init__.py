@@ -39,7 +39,8 @@ class Encoder:
     that order, and derived columns are added.
 
     `numbers` are the columns that have a size: numbers, and categories of two levels.
-    `continuous` and `positive` are positions among them. `sources` gives the column behind each
+    `continuous` and `positive` are positions among them. `sparse` are the columns with many rare
+    values. `sources` gives the column behind each
     column of the view "matrix".
 
     >>> rows = Sample.of([[1.0, 0.0], [2.0, 1.0], [np.nan, 1.0], [4.0, 1.0]])
@@ -64,6 +65,7 @@ class Encoder:
         )
         self.binnings = [coded for each in surveys for coded in each.binnings]
         self.groupings = [coded for each in surveys for coded in each.groupings]
+        self.sparse = np.flatnonzero([each.has_rare_values for each in surveys])
         self.numbers = np.flatnonzero([bool(each.scale) for each in surveys])
         self.continuous = np.flatnonzero([each.has_density for each in surveys if each.scale])
         self._middles, self._widths = np.reshape([e.scale for e in surveys if e.scale], (-1, 2)).T

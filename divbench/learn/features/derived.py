@@ -32,6 +32,10 @@ _LEAST_EXPLAINED, _MOST_EXPLAINED = 0.7, 1 - 1e-7  # beyond which only rounding 
 _MOST_RESIDUALS = 4
 _RIDGE = 1e-6
 _LEAST_RECURRING_SHARE = 0.05
+_MOST_DIFFERENCES, _MOST_DIFFERENCES_OF_A_COLUMN, _FEWEST_COMPARED_VALUES = 6, 2, 5
+# Two columns are in one unit if their difference has under this share of their variances, and
+# that is so many standard errors below 1.
+_MOST_UNSHARED, _SHARED_Z = 0.85, 4
 _GOLDEN_BITS = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -151,11 +155,43 @@ def _hashed(rows: Array) -> NDArray[np.uint64]:
     return hashes
 
 
+class Difference(Column):
+    """One column less another. Only rules and trees see it."""
+
+
+def _comparable_pairs(pooled: Sample) -> list[tuple[int, int]]:
+    """The columns whose difference varies least, beside the two themselves."""
+    rows = pooled.values[:_ROWS_TO_FIT_ON]
+    numbers = np.flatnonzero(~pooled.is_category)
+    if not 1 < len(numbers) <= _MOST_NUMBERS:
+        return []
+    numbers = numbers[[len(np.unique(rows[:, j])) >= _FEWEST_COMPARED_VALUES for j in numbers]]
+    if len(numbers) < 2:
+        return []
+    low, middle, high = np.nanquantile(rows[:, numbers], [0.005, 0.5, 0.995], axis=0)
+    covariance = np.cov(np.nan_to_num(np.clip(rows[:, numbers], low, high) - middle).T)
+    unshared = 1 - 2 * covariance / (np.add.outer(*[covariance.diagonal()] * 2) + 1e-300)
+    most = min(_MOST_UNSHARED, 1 - _SHARED_Z / np.sqrt(len(rows)))
+    candidates = np.argwhere(np.triu(unshared < most, 1))
+    pairs, uses = [], np.zeros(len(numbers), np.intp)
+    for pair in candidates[np.argsort(unshared[*candidates.T], kind="stable")]:
+        if uses[pair].max() < _MOST_DIFFERENCES_OF_A_COLUMN:
+            uses[pair] += 1
+            pairs.append((int(numbers[pair[0]]), int(numbers[pair[1]])))
+    return pairs[:_MOST_DIFFERENCES]
+
+
+def _difference(one: Array, other: Array) -> Array:
+    """In single precision, so that equal differences tie whatever their terms."""
+    return np.asarray(np.clip(one - other, -1e38, 1e38).astype(np.float32), np.float64)
+
+
 class Derivation:
     """Appends the derived columns to any rows."""
 
     def __init__(self, pooled: Sample, halves: Mask) -> None:
         self._residuals = _fit_residuals(pooled, halves)
+        self._pairs = _comparable_pairs(pooled)
         self._recurring = _Recurring.of(pooled) if pooled.copies is None else None
 
     def __call__(self, rows: Sample) -> Sample:
@@ -167,6 +203,9 @@ class Derivation:
         if self._recurring:
             values.append(self._recurring(rows.values)[:, None])
             columns.append(Column("whole row", tuple(map(str, range(len(self._recurring.codes))))))
+        for one, other in self._pairs:
+            values.append(_difference(rows.values[:, one], rows.values[:, other])[:, None])
+            columns.append(Difference(f"{one} less {other}"))
         if len(values) == 1:
             return rows
         return replace(rows, values=np.hstack(values), columns=tuple(columns))

@@ -9,6 +9,7 @@ divbench_modules = (
     "faint",
     "hard",
     "mixed",
+    "natural",
     "awkward",
     "selection",
     "information",

@@ -45,8 +45,9 @@ _AS_KL = {KL: (1, 0), J: (1, 1)}
 _GAUSSIAN_TAIL_SHARE = 0.3
 _UNSETTLED_SHARE = 0.15
 _FEW_ROWS = 50
-# Rows have no match in the other sample beyond these odds. So many of them are worth a warning.
-_UNMATCHED_ODDS, _UNMATCHED_SHARE = 30, 0.05
+# Rows have no match in the other sample beyond these odds. So many of them are worth a warning,
+# and so many leave nothing to compare.
+_UNMATCHED_ODDS, _UNMATCHED_SHARE, _ALL_UNMATCHED = 30, 0.05, 0.9
 
 _UNFINISHED = (
     "the difference has fine structure that the models followed only in part, so it may be"
@@ -82,6 +83,8 @@ class Readout:
 
     def estimate(self, measure: Measure) -> Estimate:
         (value, low, high), warnings = self._read(measure), self._warnings()
+        if self._given and max(self._given._unmatched) > _ALL_UNMATCHED:
+            return Estimate(value, measure.range, 1.0, tuple(warnings))
         is_explained = self._information.is_unfinished or self._pool.design.are_too_few
         if math.isinf(high) and not is_explained:
             warnings.append(
@@ -114,8 +117,10 @@ class Readout:
         fewest = int(min(self._in_p.sum(), (~self._in_p).sum()))
         if shortage := self._pool.design.shortage:
             return [shortage]
-        if self._given and (unmatched := self._given._unmatched()):
-            return [unmatched]
+        shares = zip("PQ", self._given._unmatched, strict=True) if self._given else ()
+        if parts := [f"{share:.0%} of {name}" for name, share in shares if share > _UNMATCHED_SHARE]:
+            where = f"the samples do not overlap in the given columns for {' and '.join(parts)}"
+            return [Caveat(f"{where}: nothing can be told there")]
         if information.is_unfinished:
             return [_UNFINISHED]
         if fewest < max(_FEW_ROWS, columns):
@@ -126,22 +131,12 @@ class Readout:
         is_unsettled = information.correction > _UNSETTLED_SHARE * information.value
         return [_UNSETTLED] if self._p_value < _LEVEL and is_unsettled else []
 
-    def _unmatched(self) -> str | None:
-        """How much of each sample lies where the other has next to no rows."""
+    @cached_property
+    def _unmatched(self) -> list[float]:
+        """The share of each sample that lies where the other has next to no rows."""
         beyond = np.where(self._in_p, 1, -1) * self._log_ratio > math.log(_UNMATCHED_ODDS)
         weights = self._stack.target.weights
-        shares = [np.average(beyond[e], weights=weights[e]) for e in (self._in_p, ~self._in_p)]
-        parts = [
-            f"{e:.0%} of {name}"
-            for name, e in zip("PQ", shares, strict=True)
-            if e > _UNMATCHED_SHARE
-        ]
-        if not parts:
-            return None
-        return Caveat(
-            f"the samples do not overlap in the given columns for {' and '.join(parts)}: nothing"
-            " can be told there"
-        )
+        return [np.average(beyond[e], weights=weights[e]) for e in (self._in_p, ~self._in_p)]
 
     def _span(self, measure: Measure) -> Span:
         """The mean of the measure's term, before any link."""
