@@ -21,7 +21,7 @@ def prepare(
     *,
     standardize: bool = False,
     ties: str = "auto",
-    missing: str = "refuse",
+    missing: str = "keep",
     rng: np.random.Generator,
 ) -> Prepared:
     """Two samples as plain arrays: checked, encoded, without constant columns, ties settled."""
@@ -36,7 +36,7 @@ def prepare_labelled(
     *,
     standardize: bool = True,
     ties: str = "auto",
-    missing: str = "refuse",
+    missing: str = "keep",
     keep_copies: bool = False,
     rng: np.random.Generator,
 ) -> Labelled:

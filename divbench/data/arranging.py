@@ -99,8 +99,8 @@ def _coded(values: Array, column: Column) -> tuple[Indices, Hashes]:
     if column.levels is None:
         distinct, codes = distinct_and_codes(values)
         return codes, mixed(np.arange(2, len(distinct) + 2))
-    gap = len(column.levels)
-    return np.fmin(values, gap).astype(np.intp), mixed(np.arange(gap + 1) == gap)
+    missing = len(column.levels)
+    return np.fmin(values, missing).astype(np.intp), mixed(np.arange(missing + 1) == missing)
 
 
 def mixed(numbers: Hashes | Indices | Mask) -> Hashes:

@@ -22,7 +22,7 @@ _BY_CHANCE = 0.1
 
 
 def contrasts(sample: Sample, in_p: Mask) -> Iterator[Array]:
-    """Of each column's ranks and their spread, or its commonest levels, and its gaps."""
+    """Of each column's ranks and their spread, or its commonest levels, and its missing values."""
     weights = in_p - in_p.mean()
     for values, is_category in zip(sample.values.T, sample.is_category, strict=True):
         _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)

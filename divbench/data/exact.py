@@ -85,7 +85,7 @@ def _marked(matched: Matched, copies: Indices | None) -> Matched:
 
 
 def _count_values(pooled: Array) -> Indices:
-    """How many different ones each column has. Its gaps count as one."""
+    """How many different ones each column has. Its missing values count as one."""
     counts, step = [], max(_CELLS_AT_ONCE // len(pooled), 1)
     for first in range(0, pooled.shape[1], step):
         ordered = sorted_columns(pooled[:, first : first + step])

@@ -1,4 +1,4 @@
-"""Categories and gaps as plain numbers, for methods that take arrays."""
+"""Categories and missing values as plain numbers, for methods that take arrays."""
 
 from __future__ import annotations
 
@@ -18,22 +18,22 @@ MOST_INDICATORS = 50
 
 
 def as_numbers(matched: Matched, rng: np.random.Generator, *, indicators: bool) -> Matched:
-    """The samples with no gaps and no categories. Complete numbers pass unchanged.
+    """The samples as complete numbers. Any that are already pass unchanged.
 
-    A gap is imputed, and marked in a 0/1 column. A category becomes its level's rank by frequency
-    or, with `indicators`, a 0/1 column for each level but the commonest.
+    A missing value is imputed, and marked in a 0/1 column. A category becomes its level's rank by
+    frequency or, with `indicators`, a 0/1 column for each level but the commonest.
     """
-    has_gaps = any(sample.gaps.any() for sample in matched.samples)
-    if not has_gaps and not matched.samples[0].is_category.any():
+    has_missing = any(sample.gaps.any() for sample in matched.samples)
+    if not has_missing and not matched.samples[0].is_category.any():
         return matched
     matched = matched.in_level_order()
     pooled = matched.pooled()
-    gaps = np.isnan(pooled)
-    gaps[:, gaps.all(axis=0)] = False
-    pooled[np.isnan(pooled) & ~gaps] = 0
-    if gaps.any():
-        impute(pooled, gaps, matched.sides, rng, matched.names)
-    marked = _distinct_patterns(gaps, matched.names)
+    missing = np.isnan(pooled)
+    missing[:, missing.all(axis=0)] = False
+    pooled[np.isnan(pooled) & ~missing] = 0
+    if missing.any():
+        impute(matched, pooled, missing, matched.sides, rng)
+    marked = _distinct_patterns(missing, matched.names)
 
     parts: list[tuple[str, Array | Mask, int]] = []
     crowded = []
@@ -43,7 +43,7 @@ def as_numbers(matched: Matched, rng: np.random.Generator, *, indicators: bool) 
             own = _indicators(column.name, column.levels, values)
             crowded += [column.name] * bool(values.max() > MOST_INDICATORS + 1)
         if j in marked:
-            own = own * bool(np.ptp(values) > 0) + [(f"{column.name} (gaps)", gaps[:, j])]
+            own = own * bool(np.ptp(values) > 0) + [(f"{column.name} (missing)", missing[:, j])]
         parts += [(name, cells, matched.positions[j]) for name, cells in own]
     names, cells, positions = zip(*parts, strict=True)
     columns = tuple(map(Column, names))
@@ -70,9 +70,9 @@ def _indicators(name: str, levels: tuple[str, ...], codes: Array) -> list[tuple[
     return found
 
 
-def _distinct_patterns(gaps: Mask, names: tuple[str, ...]) -> set[int]:
-    """The columns whose gaps get a mark. Those with gaps in the same rows share one."""
+def _distinct_patterns(missing: Mask, names: tuple[str, ...]) -> set[int]:
+    """The columns whose missing values get a mark. Those that lack the same rows share one."""
     first: dict[bytes, int] = {}
-    for j in sorted(np.flatnonzero(gaps.any(axis=0)).tolist(), key=names.__getitem__):
-        first.setdefault(gaps[:, j].tobytes(), j)
+    for j in sorted(np.flatnonzero(missing.any(axis=0)).tolist(), key=names.__getitem__):
+        first.setdefault(missing[:, j].tobytes(), j)
     return set(first.values())

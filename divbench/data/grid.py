@@ -19,6 +19,9 @@ _TINY_BESIDE_OTHER_GAPS = 1e-3
 _ON_GRID, _OFF_GRID = 0.75, 0.01
 _FINEST_STEP = 1e-6  # of the widest gap
 _BEND = 0.1
+# A number is round if it needs at most seven of its first twelve digits.
+_DIGITS, _FEWEST_ZEROS, _SINGLE_DIGITS = 12, 5, 6
+UNROUNDED = -1000
 
 
 @dataclass(frozen=True)
@@ -93,3 +96,31 @@ def step_of(levels: Array) -> float:
     if on_grid.mean() <= _ON_GRID:
         return 0.0
     return float(gaps[on_grid].sum() / np.rint(steps[on_grid]).sum())
+
+
+def roundness(values: Array) -> Indices:
+    """The largest step that divides each number: 2k stands for 10^k, and 2k + 1 for 5 * 10^k.
+
+    Zero is as round as the roundest of the others.
+    """
+    is_zero = np.abs(values) < 1e-290
+    sizes = np.where(is_zero, 1, np.abs(values))
+    last_place = np.floor(np.log10(sizes)).astype(np.intp) - (_DIGITS - 1)
+    digits = np.rint(sizes * 10.0**-last_place).astype(np.int64)
+    with np.errstate(over="ignore"):  # float32 holds 22.78 as 22.780000686
+        short = np.round(digits, _SINGLE_DIGITS - _DIGITS)
+        digits = np.where((short * 10.0**last_place).astype(np.float32) == sizes, short, digits)
+    rounded = np.flatnonzero((digits % 10**_FEWEST_ZEROS == 0) & ~is_zero)
+    digits, places = digits[rounded], last_place[rounded]
+    for zeros in (8, 4, 2, 1):
+        divides = digits % 10**zeros == 0
+        digits, places = np.where(divides, digits // 10**zeros, digits), places + zeros * divides
+    steps = np.full(len(values), UNROUNDED)
+    steps[rounded] = 2 * places + (digits % 10 == 5)
+    steps[is_zero] = steps.max()
+    return steps
+
+
+def step_size(step: int) -> float:
+    """What a value of `roundness` stands for."""
+    return float(f"{5 if step % 2 else 1}e{step // 2}")

@@ -44,7 +44,7 @@ def distinct_and_codes(values: Array) -> tuple[Array, Indices]:
 
 
 def sorted_columns(rows: Array) -> Array:
-    """Of shape (columns, rows): each column's values in order, and then its gaps."""
+    """Of shape (columns, rows): each column's values in order, and then its NaNs."""
     ordered = np.empty(rows.shape[::-1])
     step = max(_CELLS_AT_ONCE // len(rows), 1)
 

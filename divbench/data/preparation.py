@@ -67,11 +67,11 @@ def arrays_of_pair(
     matched: Matched,
     standardize: bool,
     ties: str,
-    gap_rng: np.random.Generator,
+    missing_rng: np.random.Generator,
     rng: np.random.Generator,
 ) -> Prepared:
     """Encode P and Q, drop constant columns, apply the tie policy and scale if asked."""
-    pool = _Pool.of(matched, ties, gap_rng, indicators=True)
+    pool = _Pool.of(matched, ties, missing_rng, indicators=True)
     in_p = matched.sides == 0
     # A rare level is often absent from one sample, and dithering parts the 0/1 columns.
     given = np.flatnonzero(~pool.is_indicator)
@@ -164,7 +164,7 @@ class _Pool:
             values[:, j], ordered[j] = _drawn_in(values[:, j], ordered[j])
             warnings.append(
                 f"column {quoted(names[j])} has values over {_VAST:,.0f} times as far out as its"
-                " others, which were moved next to them; if they mark gaps, blank them"
+                " others, which were moved next to them; if they mark missing values, blank them"
             )
         tied_rows = np.count_nonzero(ordered[:, 1:] == ordered[:, :-1], axis=1)
         ordered -= ordered.mean(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""A sample as it was given: its values, the kinds of its columns, its gaps and its subjects."""
+"""A sample as it was given: its values, the kinds of its columns, its groups and its weights."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ _BY_ROW = ("values", "rows", "subjects", "copies", "weights")
 class Sample:
     """Rows from one distribution. The two samples of a pair have the same `columns`.
 
-    values : read-only, of shape (rows, columns). A gap is NaN, and a category is the index of its
-        level in the column's `levels`.
+    values : read-only, of shape (rows, columns). A missing value is NaN, and a category is the
+        index of its level in the column's `levels`.
     rows : each row's place in the input, counted from 0.
     subjects : a code for each row, or None if rows are independent. Rows with equal codes, in
         either sample of a pair, come from one subject.
@@ -81,7 +81,7 @@ class Sample:
 
     @property
     def gaps(self) -> Mask:
-        """For each cell."""
+        """For each cell, whether it is missing."""
         return np.isnan(self.values)
 
     @property

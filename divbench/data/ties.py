@@ -23,7 +23,7 @@ class Ties:
     """The ties in pooled rows. Equal rows have equal `row_ids`; `grids` has one per column.
 
     `order` sorts the rows, and `column_order` the columns, by content alone. Random numbers are
-    dealt in those orders, so that shuffling a table changes nothing.
+    drawn in those orders, so that shuffling a table changes nothing.
     """
 
     grids: list[Grid]

@@ -242,7 +242,7 @@ def test_imputing_ignores_the_order_of_rows_and_columns(gappy):
 
 def test_dropping_a_whole_class_is_refused(gappy):
     gappy.loc[:29, "a"] = ""
-    with pytest.raises(InputError, match="every row of 'no' has a gap"):
+    with pytest.raises(InputError, match="every row of 'no' is incomplete"):
         load(gappy, missing="drop")
 
 

@@ -93,3 +93,9 @@ def test_an_entrant_that_takes_rows_for_independent_gets_no_copies(takes_samples
     found = divbench.estimate(np.tile(p, (3, 1)), q, rows)
     assert (found.value, found.interval) == (100, (0, 999))
     assert "200 repeated rows" in found.verdict
+
+
+def test_copies_stay_copies_when_their_missing_values_are_filled_in():
+    p, q = np.random.default_rng(0).normal(size=(2, 100, 3))
+    q[::2, 0] = np.nan
+    assert len(set(exact(p, np.tile(q, (6, 1)), missing="impute").copies)) == 200

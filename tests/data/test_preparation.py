@@ -151,7 +151,7 @@ GOOD = [[1.0, 2.5], [2.0, 0.1], [4.5, 1.0]]
 )
 def test_unusable_samples_are_refused_with_the_cause(q, message):
     with pytest.raises(InputError, match=message):
-        prepare(GOOD, q, rng=rng())
+        prepare(GOOD, q, missing="refuse", rng=rng())
 
 
 @pytest.mark.parametrize("y", [[0, 1], [0, 1, np.nan], ["a", None, "b"]])

@@ -58,8 +58,8 @@ def test_arrays_get_a_mark_beside_each_imputed_column(frames):
     columns = dict(zip(result.columns, p.T.round(), strict=True))
     assert len(columns) == 6
     known = frames[0]["visits"].notna()
-    assert np.array_equal(columns["visits (gaps)"], ~known)
-    assert np.array_equal(columns["shop (gaps)"], frames[0]["shop"].isna())
+    assert np.array_equal(columns["visits (missing)"], ~known)
+    assert np.array_equal(columns["shop (missing)"], frames[0]["shop"].isna())
     assert np.array_equal(columns["visits"][known], frames[0]["visits"][known])
     with pytest.raises(InputError, match="'keep'"):
         seen(*frames, missing="refuse")

@@ -12,7 +12,7 @@ import divbench
 from divbench import Estimate, Estimator, Sample
 from divbench.data.contrasts import memory
 from divbench.toolkit import Pool
-from divbench_builtin.datasets.dependent import Dealt, panel, series
+from divbench_builtin.datasets.dependent import Divided, panel, series
 from divbench_builtin.measures import JS
 
 
@@ -107,12 +107,12 @@ def test_a_trend_leaves_too_few_blocks_unless_the_groups_alternate_along_it(rng)
 
 
 def test_a_dealt_table_parts_its_patients_and_knows_its_truth(rng):
-    dealt = Dealt("telemonitoring", "PPE", 1.5)
-    p, q = dealt.sample(rng, 1000, 1000)
+    divided = Divided("telemonitoring", "PPE", 1.5)
+    p, q = divided.sample(rng, 1000, 1000)
     assert not set(p.subjects) & set(q.subjects)
-    draws = [dealt.sample(rng, 1000, 1000) for _ in range(20)]
+    draws = [divided.sample(rng, 1000, 1000) for _ in range(20)]
     columns = [np.concatenate([e.values[:, -1] for e in side]) for side in zip(*draws, strict=True)]
     edges = np.quantile(columns, np.linspace(0, 1, 30))
     shares = np.array([np.histogram(each, edges)[0] / len(each) for each in columns])
     binned = rel_entr(shares, shares.mean(axis=0)).sum() / 2
-    assert dealt.truth(JS)() == pytest.approx(binned, rel=0.1)
+    assert divided.truth(JS)() == pytest.approx(binned, rel=0.1)

@@ -16,10 +16,10 @@ from divbench.api.diff.contrast import Contrast
 from divbench.api.diff.copies import share_of_copies
 from divbench.api.diff.outlines import outline
 from divbench.api.diff.pairs import changed_pairs
-from divbench.api.diff.partitions import roundness, step_size
 from divbench.api.diff.score_tests import Sides, holm
 from divbench.api.diff.subgroups import subgroups
 from divbench.data.columns import Date, Duration
+from divbench.data.grid import roundness, step_size
 
 N = 2000
 
@@ -171,8 +171,8 @@ def test_equal_columns_are_seldom_named_and_get_about_zero(design, rng):
 
 
 def test_roundness():
-    steps = roundness(np.array([1200, 25, -0.3, 0.1 + 0.2, 7, 1.5e-7]))
-    assert [step_size(each) for each in steps] == [100, 5, 0.1, 0.1, 1, 5e-8]
+    steps = roundness(np.array([1200, 25, -0.3, 0.1 + 0.2, 7, 1.5e-7, np.float32(22.78)]))
+    assert [step_size(each) for each in steps] == [100, 5, 0.1, 0.1, 1, 5e-8, 0.01]
     assert round_between(34.2, 35.9) == 35
 
 

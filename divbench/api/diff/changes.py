@@ -14,6 +14,7 @@ from divbench.api.diff import partitions
 from divbench.api.diff.columns import ALL_DIGITS, Tally
 from divbench.api.diff.score_tests import deviance, surprise
 from divbench.data.columns import Column, Date
+from divbench.data.grid import UNROUNDED, roundness, step_size
 
 _MOST_PHRASES = 3
 # Beside the strongest phrase, another needs this share of its evidence, and this much in all.
@@ -182,9 +183,9 @@ def _amount(column: Column, difference: float) -> str:
 def _rounding(tally: Tally, p: Array, q: Array) -> _Phrase | None:
     """The step whose multiples changed most. Zero is a multiple of any, and so says nothing."""
     p, q = p * (tally.values != 0), q * (tally.values != 0)
-    n, m, steps = p.sum(), q.sum(), partitions.roundness(tally.values)
+    n, m, steps = p.sum(), q.sum(), roundness(tally.values)
     found = []
-    for step in np.unique(steps[steps > partitions.UNROUNDED]).tolist() if n and m else ():
+    for step in np.unique(steps[steps > UNROUNDED]).tolist() if n and m else ():
         multiples = steps >= step
         before, after = p[multiples].sum() / n, q[multiples].sum() / m
         rounder = q if after > before else p
@@ -193,7 +194,7 @@ def _rounding(tally: Tally, p: Array, q: Array) -> _Phrase | None:
             continue
         if np.count_nonzero(rounder[multiples]) <= 2 or not _straddles(rounder, multiples, p + q):
             continue
-        size = _amount(tally.column, partitions.step_size(step))
+        size = _amount(tally.column, step_size(step))
         text = f"multiples of {size}: {_shares(tally, np.flatnonzero(multiples))}"
         if max(before, after) > 1 - _ALL_BUT:
             text = f"{'now' if after > before else 'no longer'} rounded to {size}"

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
-
-UNROUNDED = -1000
+from divbench.data.grid import UNROUNDED, roundness
 
 _BINS = (4, 8, 16, 64, 256)
 _ROWS_A_BIN = 8  # of the smaller sample
@@ -19,8 +18,6 @@ _BINS_BY_ROUNDNESS = 8
 _LEVELS = (8, 64)
 _MOST_CELLS = 10_000
 _FEWEST_GROUPS = 3  # rarer cells are pooled
-# A number is rounded if it needs at most seven of its first twelve digits.
-_DIGITS, _FEWEST_ZEROS = 12, 5
 
 
 def of_levels(counts: Array) -> Iterator[Indices]:
@@ -60,31 +57,6 @@ def tidied(cells: Indices, counts: Array) -> Indices:
     is_common = sizes >= _FEWEST_GROUPS
     has_rare = bool(sizes[~is_common].any())
     return np.where(is_common, np.cumsum(is_common) - (not has_rare), 0)[cells]
-
-
-def roundness(values: Array) -> Indices:
-    """The largest step that divides each number: 2k stands for 10^k, and 2k + 1 for 5 * 10^k.
-
-    Zero is as round as the roundest of the others.
-    """
-    is_zero = np.abs(values) < 1e-290
-    sizes = np.where(is_zero, 1, np.abs(values))
-    last_place = np.floor(np.log10(sizes)).astype(np.intp) - (_DIGITS - 1)
-    digits = np.rint(sizes * 10.0**-last_place).astype(np.int64)
-    rounded = np.flatnonzero((digits % 10**_FEWEST_ZEROS == 0) & ~is_zero)
-    digits, places = digits[rounded], last_place[rounded]
-    for zeros in (8, 4, 2, 1):
-        divides = digits % 10**zeros == 0
-        digits, places = np.where(divides, digits // 10**zeros, digits), places + zeros * divides
-    steps = np.full(len(values), UNROUNDED)
-    steps[rounded] = 2 * places + (digits % 10 == 5)
-    steps[is_zero] = steps.max()
-    return steps
-
-
-def step_size(step: int) -> float:
-    """What a value of `roundness` stands for."""
-    return float(f"{5 if step % 2 else 1}e{step // 2}")
 
 
 def _ranges(counts: Array, bins: int) -> Indices:

@@ -13,6 +13,7 @@ from typing import Protocol
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
+from divbench.data.grid import UNROUNDED, roundness, step_size
 
 MOST_BINS = 255
 _FEWEST_BINS = 32
@@ -77,20 +78,22 @@ class Intervals:
 
 @dataclass(frozen=True)
 class Roundness:
-    """How many of the `steps`, from the chain ..., 0.5, 1, 5, 10, ..., divide a value."""
+    """How many of the `steps`, from the chain ..., 0.5, 1, 5, 10, ..., divide a value.
 
-    steps: tuple[float, ...]
+    They are numbered as `roundness` does.
+    """
+
+    steps: tuple[int, ...]
 
     @classmethod
     def of(cls, distinct: Array, counts: Indices, width: float) -> Roundness:
         """With the steps that divide some of the values, and not all."""
         largest = float(np.abs(distinct[counts.cumsum() <= 0.99 * counts.sum()]).max(initial=0))
         finest = max(_FINEST_STEP * width, 1000 * _SINGLE_PRECISION * largest)
-        decades = range(math.floor(math.log10(finest)), math.ceil(math.log10(width)) + 1)
-        chain = [digit * 10.0**decade for decade in decades for digit in (1, 5)]
-        steps = []
-        for step in (each for each in chain if finest <= each <= 2 * width):
-            divided = _divides(step, distinct)
+        own, steps = _roundness(distinct), []
+        chain = range(2 * math.floor(math.log10(finest)), 2 * math.ceil(math.log10(width)) + 2)
+        for step in (each for each in chain if finest <= step_size(each) <= 2 * width):
+            divided = own >= step
             share = counts @ divided / counts.sum()
             # A single round value is a point mass, or one level of a few.
             if _LEAST_ROUND_SHARE < share < 1 - _LEAST_ROUND_SHARE and divided.sum() > 2:
@@ -102,14 +105,13 @@ class Roundness:
         return len(self.steps) + 1
 
     def __call__(self, values: Array) -> Indices:
-        return np.asarray(np.sum([_divides(step, values) for step in self.steps], axis=0))
+        return np.searchsorted(self.steps, _roundness(values), "right")
 
 
-def _divides(step: float, values: Array) -> Array:
-    multiples = values / step
-    return np.asarray(
-        np.abs(multiples - np.rint(multiples)) <= _SINGLE_PRECISION * np.abs(multiples) + 1e-9
-    )
+def _roundness(values: Array) -> Indices:
+    """Every step divides 0, and none a missing value."""
+    steps = np.where(values == 0, -UNROUNDED, roundness(np.nan_to_num(values)))
+    return np.where(np.isnan(values), UNROUNDED, steps)
 
 
 def point_masses(distinct: Array, counts: Indices) -> Array:

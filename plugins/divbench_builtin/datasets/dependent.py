@@ -81,11 +81,11 @@ def shifted(name: str, draw: Draw, shift: float, description: str) -> Pair:
 
 
 @dataclass(frozen=True)
-class Dealt:
-    """A real table's subjects, or its runs of two days, dealt at random to P and Q.
+class Divided:
+    """A real table's subjects, or its runs of two days, assigned at random to P and Q.
 
-    A row of P is then kept with a chance g that rises with `column`, and one of Q with 1 - g, so
-    that p / q is known at every row. The log odds of g are `strength` times a normal score.
+    A row of P is then kept with a probability g that rises with `column`, and one of Q with 1 - g,
+    so that p / q is known at every row. The log odds of g are `strength` times a normal score.
     """
 
     table: str
@@ -102,7 +102,7 @@ class Dealt:
         return read_pair(features, features, Context(0)).matched.samples[0]
 
     @cached_property
-    def _chances(self) -> Array:
+    def _probabilities(self) -> Array:
         scores = normal_scores(self._frame[[self.column]].to_numpy(np.float64))[:, 0]
         return np.asarray(1 / (1 + np.exp(-self.strength * scores)))
 
@@ -112,8 +112,8 @@ class Dealt:
         turns = rng.permutation(units.max() + 1)[units]
         order = np.argsort(turns, kind="stable")
 
-        def side(parity: int, chances: Array, count: int) -> Sample:
-            kept = (turns % 2 == parity) & (rng.random(len(places)) < chances / chances.max())
+        def side(parity: int, rates: Array, count: int) -> Sample:
+            kept = (turns % 2 == parity) & (rng.random(len(places)) < rates / rates.max())
             rows: Indices = order[kept[order]]
             if len(rows) < count:
                 raise divbench.NotApplicable(f"{self.table} is too small for {count:,} rows a side")
@@ -122,12 +122,12 @@ class Dealt:
             rows = np.sort(rng.choice(rows, count, replace=False))
             return replace(self._rows.take(rows), subjects=units[rows])
 
-        return side(0, self._chances, n), side(1, 1 - self._chances, m)
+        return side(0, self._probabilities, n), side(1, 1 - self._probabilities, m)
 
     def truth(self, measure: Measure) -> Callable[[], float] | None:
         def value() -> float:
             # At equal sizes the pooled rows are the table's own, as g has a mean of a half.
-            p, q = self._chances, 1 - self._chances
+            p, q = self._probabilities, 1 - self._probabilities
             return measure.from_log_ratios(np.log(p / p.mean() * q.mean() / q))
 
         if measure.term is None:
@@ -168,10 +168,10 @@ def _pairs() -> Iterator[Pair]:
         ("seoul_bikes", "runs", "Wind speed (m/s)"),
     ):
         about = f"{MIXED[table].description} ({table}, {MIXED[table].shape[0]:,} rows)"
-        dealt = f"{about}, dealt to P and Q at random by whole {unit}"
-        yield Dealt(table, column, 0).pair(f"{table}-{unit}-equal", dealt)
-        yield Dealt(table, column, 1.5).pair(
-            f"{table}-{unit}-tilt", f"{dealt}; P then keeps more of the rows with a high {column}"
+        divided = f"{about}, divided to P and Q at random by whole {unit}"
+        yield Divided(table, column, 0).pair(f"{table}-{unit}-equal", divided)
+        yield Divided(table, column, 1.5).pair(
+            f"{table}-{unit}-tilt", f"{divided}; P then keeps more of the rows with a high {column}"
         )
 
 
