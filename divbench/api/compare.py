@@ -8,6 +8,7 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
+from copy import copy
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -114,9 +115,12 @@ def compare(
     cells = _within(plan, read_cells(database, recorder.series_ids.values()))
     failed = int(cells["status"].isin(FAILURES).sum())
     cells, notes = rivals.beside(cells, plan) if rivals else (cells, [])
+    known = copy(catalog)  # with the records that were given directly, for their descriptions
+    known.datasets = catalog.datasets | plan.datasets
+    known.entrants = catalog.entrants | plan.entrants
     return Leaderboard(
         [TaskResults(plan.task, cells)],
-        catalog,
+        known,
         skipped=tuple(plan.skipped),
         remarks=[*verdict.notes, *notes],
         failed=failed,

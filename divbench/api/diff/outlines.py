@@ -11,26 +11,32 @@ import numpy as np
 from divbench._support.arrays import Array, Indices
 from divbench._support.wording import counted
 from divbench.api.diff.changes import quantiles, round_between
-from divbench.api.diff.columns import Tally
+from divbench.api.diff.columns import ALL_DIGITS, Tally
 from divbench.api.diff.score_tests import surprise
+from divbench.data.columns import Column
 
 _MOST_BARS = 10
 _FEWEST_BINS, _MOST_BINS = 12, 50
-_TAIL = 0.005
+_TAIL = 0.02
 # Equal widths show little if one bin holds this share of both samples.
 _CROWDED = 0.5
 _RANGES = 8
+_TICKS = 4
 
 
 @dataclass(frozen=True)
 class Outline:
-    """Shares of each sample's rows: under `labels`, or between `edges` with open outer bins."""
+    """Shares of each sample's rows: under `labels`, or between `edges` with open outer bins.
+
+    Beside `edges` go the shares `missing`, and `ticks` with their texts if these are not numbers.
+    """
 
     p: list[float]
     q: list[float]
     labels: list[str] | None = None
     edges: list[float] | None = None
     missing: tuple[float, float] | None = None
+    ticks: list[tuple[float, str]] | None = None
 
 
 def outline(tally: Tally) -> Outline:
@@ -41,7 +47,8 @@ def outline(tally: Tally) -> Outline:
         of_p, of_q = (np.bincount(cells, each[:-1], len(edges) - 1) for each in (p, q))
         if len(edges) > 2 and np.minimum(of_p, of_q).max() < _CROWDED:
             missing = (float(p[-1]), float(q[-1])) if tally.has_gaps else None
-            return Outline(of_p.tolist(), of_q.tolist(), edges=edges.tolist(), missing=missing)
+            ticks = _ticks(tally.column, edges)
+            return Outline(of_p.tolist(), of_q.tolist(), None, edges.tolist(), missing, ticks)
         labels, cells = _ranges(tally)
     else:
         labels, cells = _levels(tally)
@@ -49,6 +56,11 @@ def outline(tally: Tally) -> Outline:
     shown = np.flatnonzero(np.bincount(cells, p + q))
     of_p, of_q = (np.bincount(cells, each)[shown] for each in (p, q))
     return Outline(of_p.tolist(), of_q.tolist(), labels=[[*labels, "(missing)"][k] for k in shown])
+
+
+def _ticks(column: Column, edges: Array) -> list[tuple[float, str]] | None:
+    chosen = edges[:: math.ceil(len(edges) / _TICKS)].round(6).tolist()
+    return None if type(column) is Column else [(each, column.describe(each)) for each in chosen]
 
 
 def _equal_widths(tally: Tally) -> Array:
@@ -75,10 +87,10 @@ def _ranges(tally: Tally) -> tuple[list[str], Indices]:
     counts[cuts[1:]] = 0
     ranks = quantiles(np.arange(len(values), dtype=float), counts, np.arange(1, _RANGES) / _RANGES)
     cuts = sorted({*cuts, *ranks.astype(int).tolist()} - {-1, len(values) - 1})
-    edges = [f"{round_between(values[k], values[k + 1]):.6g}" for k in cuts]
+    edges = [tally.column.describe(round_between(*values[k : k + 2]), ALL_DIGITS) for k in cuts]
     labels = [f"up to {edges[0]}", *map(" to ".join, pairwise(edges)), f"above {edges[-1]}"]
     cells = np.searchsorted(cuts, np.arange(len(values)))
-    if np.count_nonzero(cells == cells[mode]) == 1:
+    if np.count_nonzero(cells == cells[mode]) == 1 and tally.nameable[mode]:
         labels[cells[mode]] = tally.name_of(mode)
     return labels, cells
 

@@ -106,7 +106,7 @@ class Diff:
     def to_html(self, rows: int = 0) -> str:
         """One page that works offline. It holds none of the data's rows, unless `rows` asks for
         that many of the most telling ones of each sample, up to 100."""
-        return page([] if self.estimate.problem else [self], self.verdict, rows)
+        return page([] if self.estimate.problem else [self], verdicts.of_one(self), rows)
 
     def _repr_html_(self) -> str:
         return in_notebook(self.to_html())
@@ -173,7 +173,7 @@ class Diffs(Mapping[str, Diff]):
         drawn = [each for each in self.values() if not each.estimate.problem]
         if len(self) == len(drawn) == 1:
             return drawn[0].to_html(rows)
-        return page(drawn, " ".join(verdicts.of_many(self, hide_small=self._are_levels)), rows)
+        return page(drawn, verdicts.of_many(self, hide_small=self._are_levels), rows)
 
     def _repr_html_(self) -> str:
         return in_notebook(self.to_html())

@@ -52,7 +52,7 @@ def explain_entrant(name: str, catalog: Catalog) -> str:
     try:
         entrant = catalog.entrant(name)
     except InputError:
-        return _UNKNOWN
+        return ""
     text = entrant.description
     for part in dict.fromkeys(_parts(entrant)):
         named = re.search(rf"(?<![\w-]){re.escape(part.name)}(?![\w-])", entrant.description)
@@ -71,7 +71,7 @@ def explain_dataset(name: str, catalog: Catalog) -> tuple[str, str]:
         features = table.shape[1] - 1 - bool(dataset.domain)
         classes = table[dataset.label].nunique()
         text += f" It has {len(table):,} rows, {features} features and {classes} classes."
-    origin = f"Source: {dataset.literature or 'designed for this benchmark'}."
+    origin = f"Source: {dataset.literature}." if dataset.literature else "Not from the literature."
     return text, f"{origin} {sentence(dataset.credit and f'credit: {dataset.credit}')}".strip()
 
 

@@ -91,11 +91,10 @@ function tickText(ticks) {
   const sizes = ticks.filter(Boolean).map(Math.abs);
   const step = Math.min(...sizes, ...ticks.slice(1).map((tick, index) => Math.abs(tick - ticks[index]) || Infinity));
   const digits = Math.min(15, Math.max(6, 2 + Math.ceil(Math.log10(Math.max(...sizes) / step)) || 0));
-  return (tick) => {
-    const value = Number(tick.toPrecision(digits));
-    const [plain, scientific] = [value.toLocaleString("en", { maximumSignificantDigits: digits, useGrouping: Math.abs(value) >= 1e4 }), value.toExponential()];
-    return plain.length > scientific.length + 3 ? scientific : plain;
-  };
+  const plain = (tick) => (tick || 0).toLocaleString("en", { maximumSignificantDigits: digits, useGrouping: Math.abs(tick) >= 1e4 });
+  const scientific = (tick) => (tick ? Number(tick.toPrecision(digits)).toExponential() : "0");
+  const longest = (write) => Math.max(...ticks.map((tick) => write(tick).length));
+  return longest(plain) > longest(scientific) + 3 ? scientific : plain;
 }
 
 // `share(value)` runs from 0 to 1 along the axis. A log scale needs positive values.

@@ -40,12 +40,13 @@ function addRanks(parent, { task, words, measure, group, view, matches, most, pi
     keep: (row, place) => place < most || pinned.includes(nameOf(row)),
     sort: address().get("sort") ?? "", onSort: (sort) => remember({ sort }),
   });
-  const datasetWords = words.datasets.get(group.name) ?? group.description;
+  const about = group.datasets.length === 1 ? group.datasets[0] : group.name;
+  const datasetWords = words.datasets.get(about) ?? group.description;
   const { winner, margin } = view;
   parent.append(element("section", { id: "ranks" },
     heading(`${view.fallback ? capitalised(view.scoreName) : measure.name} on ${view.pooled}`, ...buttons),
     paragraph("caption", `${measure.name}: ${measure.summary} ${measure.reach}`),
-    paragraph("caption", datasetWords && `${group.name}: ${datasetWords} ${words.credits.get(group.name) ?? ""}`),
+    paragraph("caption", datasetWords && `${about}: ${datasetWords} ${words.credits.get(about) ?? ""}`),
     element("p", { id: "verdict" }, ...(winner
       ? [element("b", {}, winner.name), ` comes first, with ${view.scoreName} ${winner.score}: ${margin}.`]
       : [`${capitalised(margin)}.`])),

@@ -1,29 +1,6 @@
 // What the reader has chosen. It lives in the address, so that a view can be linked to.
 const COUNTS_TO_SHOW = ["5", "10", "20"];
 
-// As the command line's globs, but in any case.
-function globExpression(glob) {
-  const source = glob.replace(/\*+|\[(!?)(\][^\]]*|[^\]]+)\]|[^\w]/g, (token, negated, members) => {
-    if (members) return `[${negated && "^"}${members.replace(/[\\\]^]/g, "\\$&")}]`;
-    return token[0] === "*" ? ".*" : token === "?" ? "." : `\\${token}`;
-  });
-  try {
-    return new RegExp(`^${source}$`, "i");
-  } catch {
-    return /(?!)/; // a range that runs backwards matches nothing
-  }
-}
-
-// Words are parted by spaces or commas. Each is a name, or else a glob or a part of a name.
-function matching(names, filter) {
-  const words = names.includes(filter.trim()) ? [filter.trim()] : filter.match(/(\[[^\]]*\]|[^\s,'"])+/g);
-  const tests = (words ?? ["*"]).map((word) => {
-    if (names.includes(word)) return (name) => name === word;
-    return (name) => globExpression(word).test(name) || name.toLowerCase().includes(word.toLowerCase());
-  });
-  return names.filter((name) => tests.some((test) => test(name)));
-}
-
 // A view's rows by entrant, best first, each with its cells by column.
 function rowsOf(view) {
   view.byEntrant ??= new Map(view.rows.map((cells) => {

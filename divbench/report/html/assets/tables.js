@@ -33,6 +33,29 @@ const TABLE_FORMATS = {
   }],
 };
 
+// As the command line's globs, but in any case.
+function globExpression(glob) {
+  const source = glob.replace(/\*+|\[(!?)(\][^\]]*|[^\]]+)\]|[^\w]/g, (token, negated, members) => {
+    if (members) return `[${negated && "^"}${members.replace(/[\\\]^]/g, "\\$&")}]`;
+    return token[0] === "*" ? ".*" : token === "?" ? "." : `\\${token}`;
+  });
+  try {
+    return new RegExp(`^${source}$`, "i");
+  } catch {
+    return /(?!)/; // a range that runs backwards matches nothing
+  }
+}
+
+// Words are parted by spaces or commas. Each is a name, or else a glob or a part of a name.
+function matching(names, filter) {
+  const words = names.includes(filter.trim()) ? [filter.trim()] : filter.match(/(\[[^\]]*\]|[^\s,'"])+/g);
+  const tests = (words ?? ["*"]).map((word) => {
+    if (names.includes(word)) return (name) => name === word;
+    return (name) => globExpression(word).test(name) || name.toLowerCase().includes(word.toLowerCase());
+  });
+  return names.filter((name) => tests.some((test) => test(name)));
+}
+
 // Gaps go last in either direction, and a range sorts by its lower end.
 function compareCells(first, second, direction) {
   const [a, b] = [first, second].map((cell) => (Array.isArray(cell) ? cell[0] : cell) ?? "");
