@@ -36,6 +36,10 @@ plugins:
 
 nav:
   - README.md
+  - Tutorials:
+      - tutorials/rank.md
+      - tutorials/drift.md
+      - tutorials/labelled.md
   - Two samples:
       - your-data.md
       - choosing.md
