@@ -96,7 +96,7 @@ def are_versions(matched: Matched) -> bool:
             return True
     if (copies := copies_of_pair(matched)) is None:
         return False
-    return bool(np.isin(copies, np.intersect1d(*matched.parted(copies))).mean() > 0.5)
+    return bool(np.isin(copies, np.intersect1d(copies[: len(p)], copies[len(p) :])).mean() > 0.5)
 
 
 def _is_regular(steps: Array) -> bool:
@@ -161,25 +161,21 @@ def _runs_of_sort_keys(sample: Sample, together: Mask) -> Indices:
     """
     values = np.nan_to_num(sample.values, nan=np.inf)
     changes = values[1:] != values[:-1]
+    with np.errstate(all="ignore"):
+        steps = np.diff(sample.values, axis=0)
     while True:
-        runs = np.append(0, np.cumsum(~together))
-        candidates = np.flatnonzero(changes[together].any(axis=0)).tolist()
-        keys = [j for j in candidates if _is_sort_key(sample, j, runs, together)]
+        runs, within = np.append(0, np.cumsum(~together)), steps[together]
+        in_order = (within > 0).any(axis=0) != (within < 0).any(axis=0)
+        keys = [j for j in np.flatnonzero(in_order) if not _is_clock(within[:, j])]
+        for j in np.flatnonzero(sample.is_category & changes[together].any(axis=0)):
+            # Levels may be sorted in any order, so it is enough that each lies in one stretch.
+            codes = np.nan_to_num(sample.values[:, j] + 1).astype(np.intp) * len(runs) + runs
+            keys += [j] * (len(np.unique(codes)) == 1 + int(np.count_nonzero(np.diff(codes))))
         if not keys:
             return runs
-        together &= ~changes[:, keys].any(axis=1)
+        together = together & ~changes[:, keys].any(axis=1)
 
 
-def _is_sort_key(sample: Sample, j: int, runs: Indices, together: Mask) -> bool:
-    """Whether a column is in order within each run, and is no clock."""
-    values = sample.values[:, j]
-    if sample.columns[j].levels is None:
-        with np.errstate(all="ignore"):
-            steps = np.diff(values)[together]
-        steps = steps[~np.isnan(steps)]
-        if not steps.any() or steps.min() < 0 < steps.max():
-            return False
-        return not (np.median(steps) and _is_regular(steps))
-    # Levels may be sorted in any order, so it is enough that each lies in one stretch.
-    codes = np.nan_to_num(values + 1).astype(np.intp) * len(runs) + runs
-    return len(np.unique(codes)) == 1 + np.count_nonzero(np.diff(codes))
+def _is_clock(steps: Array) -> bool:
+    steps = steps[~np.isnan(steps)]
+    return bool(np.median(steps)) and _is_regular(steps)

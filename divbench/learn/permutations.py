@@ -127,7 +127,7 @@ class Relabelling:
         self.rows, self.units, self.smaller_share = rows, units[rows], min(share, 1 - share)
         self.summing = sparse.csc_array((mass.astype(np.float32), (cells, places)))
         self.observed = (keys % 2 - share) / np.sqrt(share * (1 - share))
-        self._sizes, self._groups = np.bincount(cells, mass), keys // 2
+        self._sizes, self._groups = np.asarray(np.bincount(cells, mass), "d"), keys // 2
         self._row_shares = np.bincount(places, mass) / mass.sum()
         signs = np.sign(self.observed).astype(np.float32)
         self._contrasts = sparse.csc_array((signs, (self._groups, np.arange(len(keys)))))
@@ -176,7 +176,8 @@ class Relabelling:
         coded = np.flatnonzero(codes >= 0)
         shape = codes.max() + 1, len(codes)
         indicators = sparse.csr_array((np.ones(len(coded)), (codes[coded], coded)), shape=shape)
-        totals, means = indicators @ self.summing.T, indicators @ self._row_shares
+        totals: Any = indicators @ self.summing.T
+        means = indicators @ self._row_shares
 
         def spread(sums: sparse.csr_array, sizes: Array) -> Array:
             squares = sums.multiply(sums).sum(axis=1)

@@ -118,7 +118,9 @@ class Readout:
         if shortage := self._pool.design.shortage:
             return [shortage]
         shares = zip("PQ", self._given._unmatched, strict=True) if self._given else ()
-        if parts := [f"{share:.0%} of {name}" for name, share in shares if share > _UNMATCHED_SHARE]:
+        if parts := [
+            f"{share:.0%} of {name}" for name, share in shares if share > _UNMATCHED_SHARE
+        ]:
             where = f"the samples do not overlap in the given columns for {' and '.join(parts)}"
             return [Caveat(f"{where}: nothing can be told there")]
         if information.is_unfinished:
