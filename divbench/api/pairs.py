@@ -11,7 +11,7 @@ from divbench._support.context import Context
 from divbench._support.errors import NotApplicable
 from divbench._support.notes import Caveat
 from divbench.contracts import Estimate, Estimator, TwoSampleTest
-from divbench.data.exact import exact_pair, scale_warning, without_copies
+from divbench.data.exact_samples import exact_pair, scale_warning, without_copies
 from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.preparation import Prepared, arrays_of_pair

@@ -15,8 +15,8 @@ from divbench.api.groups import Groups
 from divbench.api.labelled import LabelledTable, Seed, seeded
 from divbench.api.methods import method_of, short_name, with_options
 from divbench.contracts import Array, Estimator, Indices, Sample, Splitter
-from divbench.data.flattening import as_numbers
 from divbench.data.frames.labels import encode_labels
+from divbench.data.indicators import as_numbers
 from divbench.data.matched import Matched
 from divbench.data.ordering import in_content_order
 from divbench.learn.stratified import count_of, strata

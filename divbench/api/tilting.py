@@ -94,8 +94,8 @@ def tilted_pairs(name: str, X: ArrayLike | DataFrame | Sample, seed: int = 0) ->
 
 def _mixed_and_encoded(X: Any, seed: int) -> tuple[DataFrame | None, Any]:
     """The table with its categories and gaps, if it has any, and the table as plain numbers."""
-    from divbench.data.flattening import as_numbers
     from divbench.data.frames.inputs import read_samples
+    from divbench.data.indicators import as_numbers
 
     if not hasattr(X, "columns"):
         return None, X

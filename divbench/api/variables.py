@@ -18,9 +18,9 @@ from divbench.api.readings import both_readings
 from divbench.contracts import Column, Estimate, Estimator, Information, Sample
 from divbench.data.copies import find_copies, row_hashes
 from divbench.data.dependence import alike_columns, settle_dependence
-from divbench.data.exact import without_copies
-from divbench.data.flattening import as_numbers
+from divbench.data.exact_samples import without_copies
 from divbench.data.frames.inputs import read_samples
+from divbench.data.indicators import as_numbers
 from divbench.data.matched import Matched
 from divbench.data.missing import MISSING_POLICIES, settle_missing
 from divbench.data.weights import with_mean_weight_one

@@ -111,8 +111,8 @@ class Data:
     def X(self) -> "DataFrame":
         """The table as plain numbers: codes for levels, and missing values filled and marked."""
         from divbench._support.context import Context
-        from divbench.data.flattening import as_numbers
         from divbench.data.frames.inputs import ALL_FEATURES
+        from divbench.data.indicators import as_numbers
 
         numbers = as_numbers(self.matched, Context(self.seed).rng, indicators=False)
         frame = numbers.samples[0].to_frame().reset_index(drop=True)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.data.arranging import Hashes, mixed
+from divbench.data.arrangement import Hashes, mixed
 from divbench.data.grid import Grid
 from divbench.data.matched import Classified, Matched
 from divbench.data.sample import Sample

@@ -8,7 +8,7 @@ import numpy as np
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.notes import Caveat, Routine
 from divbench._support.wording import columns_named, counted, quoted
-from divbench.data.arranging import Hashes
+from divbench.data.arrangement import Hashes
 
 # Copies of more than this share of the rows are told beside the verdict.
 _ROUTINE_SHARE = 0.05

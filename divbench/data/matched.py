@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.wording import counted, quoted
-from divbench.data.arranging import Arrangement, content_order
+from divbench.data.arrangement import Arrangement, content_order
 from divbench.data.columns import Column, LeftOut
 from divbench.data.sample import Sample
 

@@ -14,7 +14,7 @@ from divbench._support.notes import Routine
 from divbench._support.wording import check_choice, columns_named, counted, quoted
 from divbench.data import diagnostics
 from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each
-from divbench.data.flattening import as_numbers
+from divbench.data.indicators import as_numbers
 from divbench.data.matched import LARGEST, Classified, Matched
 from divbench.data.ordering import sorted_columns
 from divbench.data.ties import TIE_POLICIES, Ties, may_matter

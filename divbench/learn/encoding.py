@@ -9,7 +9,7 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.errors import NotApplicable
-from divbench.data.arranging import Arrangement
+from divbench.data.arrangement import Arrangement
 from divbench.data.sample import Sample
 from divbench.learn.pooling import Pool
 

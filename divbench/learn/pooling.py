@@ -10,7 +10,7 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.errors import NotApplicable
-from divbench.data.arranging import Arrangement, content_order, levels_by_frequency
+from divbench.data.arrangement import Arrangement, content_order, levels_by_frequency
 from divbench.data.contrasts import design_effect, effective_count
 from divbench.data.sample import Sample
 from divbench.data.units import Units

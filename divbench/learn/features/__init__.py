@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.parallel import in_threads
-from divbench.data.arranging import Arrangement
+from divbench.data.arrangement import Arrangement
 from divbench.data.sample import Sample
 from divbench.kernels import Binned
 from divbench.learn.features.bends import Straightening

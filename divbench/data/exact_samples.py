@@ -11,7 +11,7 @@ from divbench._support.errors import NotApplicable
 from divbench._support.parallel import in_threads
 from divbench._support.wording import check_choice
 from divbench.data import diagnostics
-from divbench.data.arranging import content_order
+from divbench.data.arrangement import content_order
 from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each, row_hashes
 from divbench.data.dependence import order_caveats
 from divbench.data.grid import Grid
