@@ -42,6 +42,7 @@ nav:
       - tutorials/labelled.md
   - Two samples:
       - your-data.md
+      - rows.md
       - choosing.md
       - diff.md
   - A labelled table:
