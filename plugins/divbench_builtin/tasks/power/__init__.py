@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import divbench
 from divbench import Estimator, Suite, Task, TwoSampleTest
 from divbench.toolkit import PREPARATION_REVISION
-from divbench_builtin.datasets.faint import HELD_OUT, PUBLISHED_SIZES
+from divbench_builtin.datasets import FAINT_HELD_OUT, PUBLISHED_SIZES
 from divbench_builtin.tasks.power import cells, scores
 
 _EQUAL = ("equal-20d", "equal-heavy-2d", "adult-equal", "planes-equal")
@@ -57,6 +57,6 @@ def divbench_tasks() -> Iterator[Task | Suite]:
     yield Suite(
         "power-held-out",
         task="power",
-        datasets=(*HELD_OUT, *_EQUAL),
+        datasets=(*FAINT_HELD_OUT, *_EQUAL),
         description="the third of the tests' problems that took no part in designing test-auto",
     )

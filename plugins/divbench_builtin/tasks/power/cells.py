@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from divbench import Context, Estimator, NotApplicable, Pair, Problem, TwoSampleTest
 from divbench.contracts import Dataset
 from divbench.toolkit import SamplePair, read_pair
-from divbench_builtin.datasets.faint import PUBLISHED_SIZES
+from divbench_builtin.datasets import PUBLISHED_SIZES
 
 USUAL_SIZE = 300
 _OWN_SIZES = {**PUBLISHED_SIZES, "faint-recoded": 700}
