@@ -19,6 +19,7 @@ from divbench.api.pairs import Offered, SamplePair
 from divbench.api.readings import both_readings
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Estimate, Estimator, Measure, Sample
+from divbench.data.dependence import settle_dependence
 from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
 from divbench.data.ties import TIE_POLICIES
@@ -202,6 +203,8 @@ class Estimation:
         matched.check(gaps_allowed=True)
         self.context = Context(seed)
         self._read = matched
+        if matched.samples[0].serial is None:  # begin with the likelier reading, to prepare it once
+            matched = settle_dependence(matched, serial=False)
         self.pair = SamplePair(matched, standardize, ties, self.context)
         self._pairs = {matched.samples[0].serial: self.pair}
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Column:
     noun: ClassVar[str] = "a finite number"
 
     def __new__(cls, name: str = "", levels: tuple[str, ...] | None = None) -> Self:
-        return object.__new__(cls if levels is None else Category)  # type: ignore[arg-type]
+        return cast(Self, object.__new__(cls if levels is None else Category))
 
     @property
     def kind(self) -> Literal["number", "category"]:

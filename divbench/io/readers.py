@@ -108,7 +108,8 @@ def _check_expanded_size(source: str, stream: IO[bytes]) -> None:
 def _decode(source: str, stream: IO[bytes], encoding: str) -> list[str]:
     advice = "name its encoding, such as --encoding cp1252 or --encoding utf-16"
     try:
-        lines = io.TextIOWrapper(stream, encoding, newline="").readlines(MOST_BYTES)
+        with io.TextIOWrapper(stream, encoding, newline="") as text:
+            lines = text.readlines(MOST_BYTES)
     except LookupError:
         raise InputError(f"unknown --encoding {encoding!r}") from None
     except UnicodeError:

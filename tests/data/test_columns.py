@@ -1,5 +1,6 @@
 """Which columns are features, how two tables are matched, and missing values."""
 
+import json
 import pickle
 
 import numpy as np
@@ -435,3 +436,20 @@ def test_weights_and_given_columns_by_name(frame):
             assert np.array_equal(sample.weights, frame.w)
     with pytest.raises(InputError, match="'w' has two roles"):
         read(frame, frame, weights="w", subject="w")
+
+
+def test_the_gate_sees_longer_calls_and_shows_them_as_times(cli):
+    for hours, x in enumerate(np.random.default_rng(0).random((2, ROWS))):
+        calls = [f"{hours}:{row // 2:02}:00" for row in range(ROWS)]
+        pd.DataFrame({"x": x, "call": calls}).sample(frac=1, random_state=hours).to_csv(
+            f"{hours}.csv"
+        )
+    done = cli("diff", "0.csv", "1.csv", "--fail-above", 0.02, "--format", "csv")
+    assert done.status == 1
+    assert "median 0:14:30 to 1:14:30" in done.out
+
+
+def test_an_id_that_decides_the_label_gives_no_error(frame, cli):
+    frame.assign(plan_id=np.arange(ROWS) // 15).to_csv("t.csv", index=False)
+    done = cli("bounds", "t.csv", "--label", "y", "-e", "dp-mst", "--format", "json")
+    assert json.loads(done.out)["lower"] < 0.05

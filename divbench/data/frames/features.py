@@ -64,7 +64,8 @@ def read_columns(
     asked = (chosen or set(names)) - excluded - set(roles) | given
     candidates = [name for name in names if name in asked]
     columns: list[Column] = []
-    unused, refusals, warnings = [], [], []
+    warnings: list[str] = []
+    unused, refusals = [], []
     # Filled as it goes, so that no column is held twice. Rows that stay unused cost no memory.
     by_column = np.empty((len(candidates), sum(map(len, sheets))))
     for name in candidates:
@@ -141,7 +142,10 @@ def read_columns(
                 raise InputError(f"{sheet.source} lacks the subject column {quoted(subject)}")
         matched = with_subjects(matched, list(filter(None, ids)), options.keep_case)
     if weights:
-        read = [each and amounts_of(each, Column(weights)) for each in cells_of(weights)]
+        read = [
+            None if each is None else amounts_of(each, Column(weights))
+            for each in cells_of(weights)
+        ]
         lacking = [sheet.source for sheet, own in zip(sheets, read, strict=True) if own is None]
         matched = matched.noting(
             [f"{each} has no {quoted(weights)}, so its rows count alike" for each in lacking]

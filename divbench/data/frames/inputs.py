@@ -212,7 +212,7 @@ def _is_typed(table: Any) -> bool:
         return isinstance(table, Sample)
     if (series := _series(table)) is not None:
         return not series.dtype.is_numeric()
-    return "columns" in dir(table)  # to fetch them would make a lazy frame work
+    return hasattr(type(table), "columns")  # to fetch them would make a lazy frame work
 
 
 def _series(table: Any) -> Any:

@@ -95,7 +95,7 @@ class Sheet:
 
         if nw.dependencies.is_pandas_dataframe(frame):
             # One by one, as Arrow refuses mixed cells and repeated names, and would add the index.
-            columns = [_cells_of(column) for _, column in frame.items()]
+            columns = [_cells_of(column.array) for _, column in frame.items()]
             return cls(source, [str(name) for name in frame.columns], columns)
         known = nw.from_native(frame, pass_through=True)
         known = known.collect() if isinstance(known, nw.LazyFrame) else known
@@ -121,12 +121,12 @@ class Sheet:
         return cls(source, None, cls.of_frame(source, pd.DataFrame(cells).infer_objects()).columns)
 
 
-def _cells_of(column: Any) -> Cells:
-    if hasattr(column, "sparse"):
-        column = column.sparse.to_dense()
-    if hasattr(column, "cat"):
-        codes, levels = column.cat.codes.to_numpy(), _cells_of(column.cat.categories.to_series())
-        levels = pa.chunked_array(levels).combine_chunks()
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels)
-    is_typed = column.dtype.kind in "iufmM" or hasattr(column.dtype, "pyarrow_dtype")
-    return pa.array(column if is_typed else column.astype("string"))
+def _cells_of(values: Any) -> Cells:
+    """Those of a pandas array."""
+    if values.dtype.name == "category":
+        levels = pa.chunked_array(_cells_of(values.categories.array)).combine_chunks()
+        return pa.DictionaryArray.from_arrays(pa.array(values.codes, mask=values.codes < 0), levels)
+    if values.dtype.name.startswith("Sparse"):
+        return pa.array(values.to_dense(), from_pandas=True)
+    is_typed = values.dtype.kind in "iufmM" or values.dtype.name.endswith(("str", "[pyarrow]"))
+    return pa.array(values if is_typed else values.astype("string"), from_pandas=True)
