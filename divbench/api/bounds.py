@@ -153,7 +153,7 @@ def _read(X: Any, y: Any, X_target: Any, **options: Any) -> LabelledTable:
             f" {len(table.y):,} rows; bin it into classes, or declare it categorical"
         )
     table.check_predictable()
-    return table
+    return table.with_classes_by_content()
 
 
 @stage("bounding the error")

@@ -12,7 +12,8 @@ from divbench._support.context import Context
 from divbench._support.errors import InputError
 from divbench._support.notes import Routine
 from divbench._support.wording import columns_named, listed, quoted
-from divbench.contracts import Array, Indices, Labels, Mask, Sample
+from divbench.contracts import Array, Column, Indices, Labels, Mask, Sample
+from divbench.data.arranging import content_order
 from divbench.data.exact_samples import exact_classes
 from divbench.data.frames.inputs import read_classified
 from divbench.data.matched import Matched
@@ -74,6 +75,15 @@ class LabelledTable:
             return taken
         present, codes = np.unique(taken.y, return_inverse=True)
         return replace(taken, y=codes, classes=self.classes[present])
+
+    def with_classes_by_content(self) -> LabelledTable:
+        """The same, with the classes in an order that their names do not affect."""
+        assert self.classes is not None
+        columns = (*self.sample.columns, Column("", tuple(map(str, self.classes))))
+        labelled = Sample(np.column_stack([self.sample.values, self.y]), columns)
+        arrangement = content_order(labelled, np.zeros(len(labelled), np.bool_))[1]
+        order = arrangement.levels[len(columns) - 1]
+        return replace(self, y=np.argsort(order)[self.y], classes=self.classes[order])
 
     def lone_classes(self) -> tuple[Mask, str]:
         """The rows of classes that cannot be both learnt and tested, and a phrase that names them.

@@ -1,106 +1,89 @@
-"""From the stack's held-out chances to bounds on the Bayes error.
+"""`bayes-auto`: bounds on the Bayes error, read from a stack of cross-fitted classifiers.
 
-The upper bound is a counted error. For the lower, the chances are sharpened until their entropy is
-the log loss that unlimited rows might bring, and the error that they then expect is read off.
+The upper bound is the stack's counted error, plus its sampling noise. For the lower, let I be the
+most information that unlimited rows are forecast to reveal. The held-out probabilities p are
+sharpened until their entropy is H(y) - I, and the bound is the error that they then expect,
+E[1 - max over k of p(k)]. The estimate is the same at the likeliest I.
 """
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from divbench import Context, Sample, learn
-from divbench.contracts import Array, BayesError, Indices
-from divbench.toolkit import Caveat, effective_rows, wilson
+from divbench import BayesError, Context, NotApplicable, Sample, learn
+from divbench.contracts import Array, Indices
+from divbench.toolkit import Caveat, error_rate, wilson
 
-# In standard errors. The upper bound needs fewer, as no classifier is quite the best.
-_Z_ABOVE, _Z_BELOW = 1.645, 1.8
-_Z_A_UNIT = 10.0  # on few units, the variance is itself poorly known
-# A gain in log likelihood that a fit may miss altogether. Near guessing it is worth much error.
-_UNNOTICED_GAIN = 3.0
-# The counted error is noisier than the expected one, but needs no calibration.
-_WEIGHT_OF_THE_COUNT = 0.4
-_STRETCHES, _FAINT = np.geomspace(0.05, 30, 50), 0.02
-_ROWS_TO_STRETCH, _RESHARING_STEPS = 4000, 3
-# A fit is unsettled if the allowance for learning is this large, and this share of the error.
-_LARGE_ALLOWANCE, _LARGE_SHARE = 0.01, 0.3
-_WIDE = 0.7  # columns for each unit
+_Z = 1.645  # the upper bound is one-sided, at 95%
+_MOST_CLASSES = 200
+_STRETCHES, _ROWS_TO_STRETCH, _RESHARING_STEPS = np.geomspace(30, 0.05, 40), 4000, 3
+# A fit that found nothing has nothing to stretch, so noise of this size stands for what it missed.
+_FAINT = 0.02
 _FEW_SUBJECTS = 20
 
 
 def stacked_bounds(X: Sample, y: Indices, context: Context) -> BayesError:
+    if y.max() >= _MOST_CLASSES:
+        raise NotApplicable(
+            f"{y.max() + 1:,} classes are past the limit of {_MOST_CLASSES} for bayes-auto; merge"
+            " some, or use dp-mst"
+        )
     fit = learn.cross_fit(X, learn.Classes(y), context)
-    y, counts, units = fit.target.y, np.bincount(fit.target.y), fit.pool.unit_count
-    logits, log_shares = np.log(fit.predictions + 1e-300), np.log(counts / len(y))
-    guessed = (y != counts.argmax()).astype(np.float64)
-    answers = logits.argmax(axis=1), np.full(len(y), counts.argmax())
-    predictions = min(answers, key=lambda each: np.mean(each != y))
-    mistakes = (predictions != y).astype(np.float64)
-    reached, rows = float(mistakes.mean()), effective_rows(mistakes, fit.units)
-    loss, information = -float(fit.log_likelihoods.mean()), fit.information
+    information, by_unit = fit.information, replace(X, subjects=fit.units)
+    shares = np.bincount(y, X.weights, fit.predictions.shape[1])
+    answers = fit.predictions.argmax(axis=1), np.full(len(y), shares.argmax())
+    fitted, guessed = (error_rate(each != y, by_unit) for each in answers)
+    (reached, rows), is_guess = min(fitted, guessed), guessed < fitted
+
     # Folds share their training rows, which up to doubles the variance of an unstable fit's error
-    # (Bengio and Grandvalet 2004). It is unstable as far as half of the rows would undo its gain.
-    gain = -float(log_shares[y].mean()) - loss
-    shaky = information.correction + _UNNOTICED_GAIN / rows
-    z = (_Z_ABOVE + _Z_A_UNIT / units) * math.sqrt(1 + shaky / max(gain, shaky))
-    upper = min(
-        wilson(reached, rows, z)[1],
-        wilson(guessed.mean(), effective_rows(guessed, fit.units), _Z_ABOVE)[1],
-    )
-    upper = min(upper, 1 - 1 / len(counts))
+    # (Bengio and Grandvalet 2004). It is unstable as far as its gain is in doubt.
+    doubt = 1 - information.low / information.value if information.value else 1
+    upper = min(wilson(*fitted, _Z * math.hypot(1, doubt))[1], wilson(*guessed, _Z)[1])
+    upper = min(upper, 1 - 1 / len(shares))
+    entropies, errors = _error_by_entropy(fit.predictions, X.weights, shares / shares.sum())
+    left = information.most - np.array([information.high, information.value])
+    lower, estimate = np.minimum(np.interp(left, entropies, errors), min(reached, upper)).tolist()
 
-    entropies, errors = _error_by_entropy(logits[:_ROWS_TO_STRETCH], log_shares)
-    gains = 0, information.correction, max(information.high - gain, _UNNOTICED_GAIN / rows)
-    expected = np.interp(loss - np.array(gains), entropies, errors)
-    expected = np.maximum(expected + _WEIGHT_OF_THE_COUNT * (reached - expected[0]), 0)
-    now, likely, least = map(float, expected)
-    # Wald's margin, unlike Wilson's, reaches 0 where a handful of mistakes is all there is.
-    noise = _Z_BELOW * math.sqrt(now * (1 - now) / rows)
-    lower = min(max(likely - math.hypot(noise, likely - least), 0.0), reached)
-
-    # A small difference in each of many columns can part the classes, and show in no fit.
-    columns = len(fit.pool.sample.columns)
-    lower /= 1 + (columns / units) ** 4
-
-    doubts, noun = [], "rows" if units == len(y) else "subjects"
-    if columns > _WIDE * units:
-        doubts.append(
-            f"{columns:,} columns are many for {units:,} {noun} and may hide a pattern, so the"
-            " lower bound is cut towards 0"
-        )
-    if now - least > max(_LARGE_ALLOWANCE, _LARGE_SHARE * now):
-        doubts.append(
-            f"the fit has not settled: the error still falls with more {noun}, so the lower bound"
-            " is cut towards 0 and the estimate may be too high"
-        )
-    if units < min(_FEW_SUBJECTS, len(y)):
-        doubts.append(f"{units} subjects are few, so the bounds are far apart")
-
-    noise = 1.96 * (wilson(reached, rows, 1)[1] - reached)
+    caveats = []
+    if information.is_unfinished:
+        caveats += ["the fit has not settled, so more rows may bring the error far lower"]
+    if X.subjects is not None and (subjects := len(np.unique(X.subjects))) < _FEW_SUBJECTS:
+        caveats += [f"{subjects} subjects are few, so the bounds are far apart"]
+    noise = wilson(reached, rows)[1] - reached
     return BayesError(
         lower,
         upper,
         lower_interval=(max(lower - noise, 0.0), min(lower + noise, 1.0)),
         upper_interval=(max(upper - noise, 0.0), min(upper + noise, 1.0)),
-        estimate=min(max(likely, lower), reached),
+        estimate=estimate,
         reached=reached,
-        predictions=predictions,
-        predict=lambda rows: fit.predict(rows).argmax(axis=1),
-        warnings=tuple(map(Caveat, doubts)),
+        predictions=answers[is_guess],
+        predict=lambda new: (
+            np.full(len(new), shares.argmax()) if is_guess else fit.predict(new).argmax(axis=1)
+        ),
+        warnings=tuple(map(Caveat, caveats)),
     )
 
 
-def _error_by_entropy(logits: Array, prior: Array) -> tuple[Array, Array]:
-    """Rising mean entropies of the stretched chances, and the error that they expect at each."""
-    # A fit that found nothing has nothing to stretch, so faint noise stands for what it missed.
-    logits = logits + np.random.default_rng(0).normal(scale=_FAINT, size=logits.shape)
+def _error_by_entropy(probabilities: Array, weights: Array | None, shares: Array) -> Array:
+    """Rising mean entropies of the sharpened probabilities, and the error expected at each."""
+    # Evenly spaced in an order that does not depend on the rows'.
+    order = np.lexsort(probabilities.T)
+    mass = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
+    count = min(len(order), _ROWS_TO_STRETCH)
+    chosen = order[np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1])]
+    tiny = np.finfo(float).tiny
+    prior = np.log(shares + tiny)
+    scores = np.log(probabilities[chosen] + tiny) - prior
+    scores += np.random.default_rng(0).normal(scale=_FAINT, size=scores.shape)
     curve = [(0.0, 0.0)]
-    for stretch in (*_STRETCHES[::-1], 0):
-        logs = learn.log_softmax(prior + stretch * (logits - prior))
+    for stretch in (*_STRETCHES, 0):
+        logs = learn.log_softmax(prior + stretch * scores)
         for _ in range(_RESHARING_STEPS):  # so that the classes keep their shares
-            logs = learn.log_softmax(logs + prior - np.log(np.exp(logs).mean(axis=0) + 1e-300))
-        chances = np.exp(logs)
-        curve.append((-np.sum(chances * logs) / len(logs), 1 - chances.max(axis=1).mean()))
-    entropies, errors = np.maximum.accumulate(curve).T
-    return entropies, errors
+            logs = learn.log_softmax(logs + prior - np.log(np.exp(logs).mean(axis=0) + tiny))
+        sharpened = np.exp(logs)
+        curve.append((-np.sum(sharpened * logs) / count, 1 - sharpened.max(axis=1).mean()))
+    return np.maximum.accumulate(curve).T
