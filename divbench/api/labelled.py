@@ -13,7 +13,7 @@ from divbench._support.errors import InputError
 from divbench._support.notes import Routine
 from divbench._support.wording import columns_named, listed, quoted
 from divbench.contracts import Array, Column, Indices, Labels, Mask, Sample
-from divbench.data.arranging import content_order
+from divbench.data.arrangement import content_order
 from divbench.data.exact_samples import exact_classes
 from divbench.data.frames.inputs import read_classified
 from divbench.data.matched import Matched

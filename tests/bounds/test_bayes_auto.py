@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from divbench_builtin.bounds.stacked.weighting import best_weights, design_effect
 from scipy.integrate import quad
 from scipy.stats import binomtest, norm
 

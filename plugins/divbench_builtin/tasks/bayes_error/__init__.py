@@ -42,6 +42,16 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
         sizes=(100, 500),
         repeats=4,
         fit_sizes=_fit_sizes,
+        takes_mixed=True,
+    )
+    yield divbench.Suite(
+        "bayes-natural",
+        description="Bounds on the pairs of the suite natural, whose Bayes errors are known",
+        task="bayes-error",
+        estimators=("bayes-auto", "dp-mst"),
+        datasets=("*-by-*",),
+        sizes=(500, 1000),
+        repeats=2,
     )
     yield divbench.Suite(
         "berisha-table2",
@@ -80,7 +90,7 @@ def _draw(problem: divbench.Problem, context: divbench.Context) -> object:
 def _fit_sizes(dataset: Dataset, sizes: Sequence[int]) -> Sequence[int]:
     """A table gives as many rows as two classes of that size would have, or all it has."""
     if isinstance(dataset, divbench.Pair):
-        return sizes
+        return [size for size in sizes if size <= (dataset.max_size or size)]
     rows = len(dataset.load())
     return [size if 2 * size < rows else 0 for size in sizes]
 

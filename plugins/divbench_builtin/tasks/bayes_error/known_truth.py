@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from divbench import Bound, Context, Estimator, Pair, Sample, Truth
-from divbench.toolkit import Labelled, error_bounds, prepare_labelled
+from divbench.toolkit import Labelled, error_bounds, prepare_labelled, read_pair
 from divbench_builtin.tasks.bayes_error.entrants import bounds_by
 
 # The interval score at this weight is lowest for bounds that each hold 95% of the time.
@@ -64,8 +64,9 @@ def draw(pair: Pair, size: int, rng: np.random.Generator) -> KnownTruth:
     if uneven := _uneven_truth(pair):
         rare = round(2 * size * float(uneven.partition("@")[2]))
         truth, sizes = uneven, (2 * size - rare, rare)
-    X, y = np.vstack(pair.sample(rng, *sizes)), np.repeat([0, 1], sizes)
-    sample = prepare_labelled(X, y, standardize=False, rng=rng)
+    both = read_pair(*pair.sample(rng, *sizes), Context(), ties="raw").exact.joined()
+    X, y = both if pair.mixed else both.values, np.repeat([0, 1], sizes)
+    sample = prepare_labelled(X, y, standardize=pair.mixed, rng=rng)
     if "dp" in pair.truths:
         pair.truth("dp")  # may be simulated, which no entrant should be timed for
-    return KnownTruth(pair, sample, Sample.of(X[sample.rows]), pair.truth(truth))
+    return KnownTruth(pair, sample, both.take(sample.rows), pair.truth(truth))

@@ -70,9 +70,12 @@ def draw(table: Table, rows: int, rng: np.random.Generator) -> LabelNoise:
 
 @lru_cache(maxsize=32)
 def _prepared(table: Table) -> tuple[Labelled, Sample, float]:
+    import pandas as pd
+
     frame, rng = table.load(), np.random.default_rng(0)
     features = frame.drop(columns=[name for name in (table.label, table.domain) if name])
-    sample = prepare_labelled(features, frame[table.label], rng=rng)
+    numbers = pd.get_dummies(features, dtype=float)
+    sample = prepare_labelled(numbers.fillna(numbers.median()), frame[table.label], rng=rng)
     if len(sample.classes) < 2:
         raise NotApplicable("the label has one class")
     rows = rng.permutation(len(sample.y))[:_MOST_ROWS_TO_CLASSIFY]
