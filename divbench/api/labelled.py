@@ -22,8 +22,9 @@ from divbench.learn.stratified import strata
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
-# Numbers name classes if there are at most this many. A value that occurs once is a sign of an
-# amount: fractions then have the lower limit, and whole numbers have a limit only then.
+# Amounts have thin tails: a value that occurs once, and several far below the mean count.
+_FEWEST_RARE_VALUES, _RARE = 3, 0.1
+# Numbers name classes if there are at most this many. Whole ones have a limit only with thin tails.
 _MOST_FRACTIONAL_CLASSES, _MOST_SPARSE_FRACTIONAL_CLASSES = 10, 3
 _MOST_SPARSE_WHOLE_CLASSES = 20
 
@@ -168,7 +169,8 @@ def amounts_in(y: Any) -> Array | None:
     except (TypeError, ValueError):
         return None
     values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    is_sparse = bool((counts == 1).any())
+    rare = np.count_nonzero(counts <= max(_RARE * counts.sum() / max(len(counts), 1), 1))
+    is_sparse = rare >= _FEWEST_RARE_VALUES and counts.min() == 1
     if (values == np.round(values)).all():
         return numbers if is_sparse and len(values) > _MOST_SPARSE_WHOLE_CLASSES else None
     most = _MOST_SPARSE_FRACTIONAL_CLASSES if is_sparse else _MOST_FRACTIONAL_CLASSES

@@ -165,7 +165,7 @@ def _on_target(found: "TargetError") -> list[str]:
             f"On the target's own labels, a classifier learnt on the source errs on"
             f" {_about(found.observed)} (95% interval {_span(seen)})."
         )
-        if expected:
+        if expected and found.reweighted is not None:
             differs = seen[0] > expected[1] or seen[1] < expected[0]
             so = ", so the label seems to follow another rule there" * differs
             said.append(f"The change in the columns alone would give {_span(expected)}{so}.")

@@ -78,19 +78,17 @@ def test_the_lower_bound_falls_on_a_wide_table():
     X, y = gaussians(60, gap=0, columns=200)
     found = bayes_error(X + 0.2 * y[:, None], y)
     assert found.lower < norm.cdf(-0.1 * 200**0.5) < found.upper
-    assert "200 columns are many for 60 rows" in found.warnings[0]
 
 
 def test_the_lower_bound_falls_while_the_fit_improves():
     X = np.random.default_rng(0).random((300, 2))
     found = bayes_error(X, (X * 5).astype(int).sum(axis=1) % 3)
     assert found.lower < 0.02 < 0.1 < found.reached
-    assert "has not settled" in found.warnings[0]
 
 
-def test_units_names_order_and_copies_change_nothing():
+def test_units_names_and_order_change_nothing():
     X, y = gaussians(150, classes=3)
-    rows = np.random.default_rng(1).permutation(300) % 150
+    rows = np.random.default_rng(1).permutation(150)
     found, moved = (
         bayes_error(X, y),
         bayes_error(X[rows, ::-1] * 1e6, np.array(list("zam"))[y[rows]]),

@@ -82,6 +82,11 @@ def test_a_class_of_one_row_stops_no_command(cli, table):
         assert "class 'odd' has only one row" in " ".join(said)
 
 
+def test_numbered_classes_stay_classes_beside_one_of_one_row():
+    y = np.r_[np.arange(240) % 24, 24]
+    assert len(split_rows(np.arange(241.0), y, method="random").classes) == 25
+
+
 def test_a_class_of_two_rows_does_not_decide_the_columns():
     rng, y = np.random.default_rng(0), np.r_[np.arange(400) % 2, 2, 2]
     X = rng.normal(np.outer(y == 1, [0.8, 0.6, *[0] * 18]))

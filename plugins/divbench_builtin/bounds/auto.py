@@ -17,7 +17,7 @@ from divbench import BayesError, Context, NotApplicable, Sample, learn
 from divbench.contracts import Array, Indices
 from divbench.toolkit import Caveat, error_rate, wilson
 
-_Z = 1.645  # the upper bound is one-sided, at 95%
+_Z = 1.645  # for one side, at 95%
 _MOST_CLASSES = 200
 _STRETCHES, _ROWS_TO_STRETCH, _RESHARING_STEPS = np.geomspace(30, 0.05, 40), 4000, 3
 # A fit that found nothing has nothing to stretch, so noise of this size stands for what it missed.
@@ -45,7 +45,10 @@ def stacked_bounds(X: Sample, y: Indices, context: Context) -> BayesError:
     upper = min(upper, 1 - 1 / len(shares))
     entropies, errors = _error_by_entropy(fit.predictions, X.weights, shares / shares.sum())
     left = information.most - np.array([information.high, information.value])
-    lower, estimate = np.minimum(np.interp(left, entropies, errors), min(reached, upper)).tolist()
+    least, likely = np.interp(left, entropies, errors).tolist()
+    # The information takes the classes' shares as known, and the count allows for their noise.
+    lower = min(least, wilson(reached, rows, _Z)[0])
+    estimate = min(likely, reached, upper)
 
     caveats = []
     if information.is_unfinished:
