@@ -78,7 +78,7 @@ def lightgbm_ratio(p: divbench.Sample, q: divbench.Sample, context: divbench.Con
 
     from divbench.learn import Pool
 
-    pool = Pool.of(p, q, context.rng)
+    pool = Pool.of(p, q, context.rng, strata=np.repeat([0, 1], [len(p), len(q)]))
     categories = np.flatnonzero(pool.sample.is_category).tolist()
     rows = lightgbm.Dataset(
         pool.sample.values, pool.in_p, categorical_feature=categories, params=_LIGHTGBM
@@ -102,7 +102,7 @@ def lightgbm_ratio(p: divbench.Sample, q: divbench.Sample, context: divbench.Con
 
     def log_ratio(sample: divbench.Sample) -> Array:
         odds = model.predict(pool.arrange(sample).values, raw_score=True, num_threads=1)
-        return np.asarray(odds) - offset
+        return np.asarray(np.asarray(odds) - offset)
 
     return log_ratio
 

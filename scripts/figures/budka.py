@@ -7,7 +7,7 @@ from divbench import Context, Estimator, Problem
 from divbench.catalog.registry import load_catalog
 from divbench_builtin.tasks.convergence import STUDY_ESTIMATORS, TOYS
 from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
-from divbench_builtin.tasks.sampling.ordering import ordered_splits
+from divbench_builtin.tasks.sampling.splits import ordered_splits
 from scripts.figures.canvas import COLOURS, DOCS, panels
 
 

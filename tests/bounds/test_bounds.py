@@ -20,7 +20,7 @@ from divbench_builtin.bounds.gaussian import (
     fitted_bound,
     mahalanobis,
 )
-from divbench_builtin.divergences.published.spanning import tree_rate
+from divbench_builtin.divergences.published.spanning_tree import tree_rate
 
 bayes_error = partial(divbench.bayes_error, estimator="dp-mst")
 target_error = partial(divbench.target_error, estimator="dp-mst")

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from divbench import Context, Estimator, InputError, NotApplicable, Problem, Splitter
 from divbench.catalog.registry import load_catalog
 from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
-from divbench_builtin.tasks.sampling.ordering import ordered_splits
+from divbench_builtin.tasks.sampling.splits import ordered_splits
 
 CATALOG = load_catalog()
 TASK = CATALOG.task("sampling")

@@ -63,3 +63,8 @@ def test_lightgbm_reads_categories_and_missing_values():
         for odd in (0.75, 0.25)
     )
     assert divbench.estimate(p, q, "kl-lightgbm").value == pytest.approx(np.log(3), rel=0.2)
+
+
+def test_lightgbm_finds_nothing_in_too_few_rows_for_a_split():
+    p, q = np.random.default_rng(0).normal(size=(2, 11, 2))
+    assert divbench.estimate(p, q, "js-lightgbm").value == pytest.approx(0, abs=0.01)

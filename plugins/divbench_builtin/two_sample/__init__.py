@@ -69,6 +69,6 @@ def divbench_estimators(ratios: Sequence[Ratio]) -> Iterator[TwoSampleTest]:
     )
     yield _test(
         "ks",
-        partial(_call, "columnwise", "kolmogorov_smirnov"),
+        partial(_call, "columns", "kolmogorov_smirnov"),
         "each column alone, with Bonferroni's rule",
     )

@@ -7,7 +7,7 @@ from typing import Any
 import divbench
 from divbench_builtin.densities import knn_density, search_cost
 from divbench_builtin.divergences.published.measures import MEASURES, DensityMeasure, readouts
-from divbench_builtin.divergences.published.spanning import (
+from divbench_builtin.divergences.published.spanning_tree import (
     dp_between_subjects,
     dp_from_spanning_tree,
     tree_rate,

@@ -5,8 +5,8 @@ import numpy as np
 from divbench import Context, Estimator, NotApplicable, Splitter
 from divbench.contracts import Array, Indices
 from divbench_builtin.tasks.sampling.design import FOLDS, STRONG_CORRELATION, UNLIKE_THE_PROBES
-from divbench_builtin.tasks.sampling.ordering import ordered_splits
 from divbench_builtin.tasks.sampling.samples import Samples
+from divbench_builtin.tasks.sampling.splits import ordered_splits
 
 
 def run(entrant: Estimator | Splitter, samples: Samples, context: Context) -> dict[str, float]:

@@ -19,7 +19,7 @@ def dp_from_spanning_tree(p: Array, q: Array, context: Context) -> Estimate:
     edges = spanning_tree(np.concatenate([p, q]), context.rng)
     crossing = int(np.count_nonzero((edges[:, 0] < n) != (edges[:, 1] < n)))
     value = 1 - crossing * (n + m) / (2 * n * m)
-    return Estimate(value, p_value=chance_of_so_few(crossing, edges, n, m))
+    return Estimate(value, p_value=crossings_p_value(crossing, edges, n, m))
 
 
 def dp_between_subjects(p: Array, q: Array, subjects: Indices, rng: np.random.Generator) -> float:
@@ -48,8 +48,8 @@ def tree_rate(X: Array, groups: Indices) -> float:
     return np.count_nonzero(ends[:, 0] != ends[:, 1]) / len(X)
 
 
-def chance_of_so_few(crossing: int, edges: Indices, n: int, m: int) -> float:
-    """The chance of at most this many crossing edges, were the labels shuffled over the tree."""
+def crossings_p_value(crossing: int, edges: Indices, n: int, m: int) -> float:
+    """The probability of at most this many crossing edges, were the labels shuffled."""
     rows = n + m
     if rows < 4:
         return 1.0
