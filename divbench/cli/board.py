@@ -69,10 +69,10 @@ def print_board(
         _say_wrapped(f"{task.name}: {verdict.score_sentence(task)}")
         explained: list[str] = []
         for ranking in tables:
-            contenders, rows = verdict.contenders(ranking), ranking.rows
+            rows = ranking.rows
             names = [row["entrant"] for row in rows]
             own = [name for name in names if name in named or grid_name(name) in named]
-            wanted = {*names[:top], *own, *contenders}
+            wanted = {*names[:top], *own}
             shown = [row for row in rows if row["entrant"] in wanted]
             more = f" ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else ""
             say()
@@ -85,7 +85,6 @@ def print_board(
                 _say_wrapped(f"Here {verdict.score_sentence(task, ranking.scoring.metric)}")
             if ranking.undecided:
                 _say_wrapped(verdict.sentence(verdict.UNDECIDED))
-            _say_wrapped(" ".join(contenders.values()))
             if not wanted.isdisjoint(ranking.lacks):
                 closing.append(verdict.missing_rule(ranking))
             tied |= any(row["rank"].endswith("=") for row in shown)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from divbench._support.wording import counted, listed
+from divbench._support.wording import counted
 from divbench.cli.board import DIGITS, tell_notes, wrapped
 from divbench.cli.output import say
 from divbench.report.text import Row, display
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 _MOST_LINES = 30
 _BLANK_LINES = 2
 _FEWEST_TABLE_LINES = 3
-_MOST_NAMES = 3
 _GAP = "  "
 _TIED, _INCOMPLETE = "=", "*"
 
@@ -51,10 +50,6 @@ def print_summary(board: Leaderboard, db: Path | None = None) -> None:
         notes.append(f"{_TIED} is tied for first: these repeats cannot tell them apart.")
     if any(row["completed"] < row["planned"] for row in everyone):
         notes.append(f"{_INCOMPLETE} lacks some cells. {verdict.missing_rule(ranked[0])}")
-    passed_over = [name for each in ranked for name in verdict.contenders(each)]
-    if passed_over:
-        names = listed(passed_over, _MOST_NAMES)
-        notes.append(f"First or second on the problems that it finished: {names}.")
 
     roles = [*verdict.PODIUM, *task.baselines]
     table = _table(podiums, roles, short=False)

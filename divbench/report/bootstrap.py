@@ -54,10 +54,6 @@ class Bootstrap:
             means.append(_resampled_means(own, "/".join(map(str, key))))
         self._means = np.stack(means)  # (problem, term, entrant, as observed and each resample)
 
-    def observed(self, problems: Mask, entrants: Indices) -> Array:
-        """The scores without resamples, on problems that all count."""
-        return self._combine(np.moveaxis(self._means[problems, :, :, :1], 0, -1))[entrants, 0]
-
     def scores(self, problems: Mask, entrants: Indices) -> Array:
         """On problems that all count."""
         if not problems.any():

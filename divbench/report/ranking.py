@@ -30,9 +30,8 @@ class Ranking:
 
     `columns` run over the entrants, best first, as do the rows of `losses`: the resampled scores,
     with lower for better. `details` names the task's own columns. `lacks` says why an entrant
-    lacks cells, and `places` gives its place, and among how many, on the problems that it finished.
-    It is `undecided` if the first is level with an entrant that finished none of its cells.
-    Without `evidence` no difference can be trusted, and `caveat` says where the resamples are weak.
+    lacks cells. It is `undecided` if the first is level with an entrant that finished none of its
+    cells. Without `evidence` no difference can be trusted, and `caveat` says how far one can be.
     """
 
     task: Task
@@ -42,7 +41,6 @@ class Ranking:
     losses: Array
     details: tuple[str, ...]
     lacks: Mapping[str, str]
-    places: Mapping[str, tuple[int, int]]
     undecided: bool
     evidence: bool
     caveat: str
@@ -92,7 +90,7 @@ class Contest:
         self.problems = by_problem["dimension"].first().reset_index()
         names = self.problems["dataset"]
         self.entered: Mask = names.isin(names if datasets is None else datasets).to_numpy()
-        self._problem_of_draw = by_problem.ngroup().to_numpy()
+        self._problem_of_draw: Indices = by_problem.ngroup().to_numpy(np.intp)
 
         # A cell for every entrant on every draw: those that have no outcome were not run.
         shape = (len(self.entrants), len(draws))
@@ -148,7 +146,7 @@ class Contest:
         level = (ranks == 1) & (tier == _RANKED)
 
         evidence, caveat = _trust(bootstrap.repeats[scored], self.problems["dataset"][scored])
-        ranges = {}
+        ranges: dict[str, Array] = {}
         for name, own, resampled in (
             ("rank", ranks, _positions(losses[:, 1:], tier)),
             ("score", scores[:, 0], scores[:, 1:]),
@@ -166,7 +164,6 @@ class Contest:
             "seconds": self._mean_seconds(self._finished & draws)[entrants],
         }
         details = {k: v for k, v in self._details(problems, names).items() if k not in columns}
-        ranked = entrants[tier == _RANKED]
         return Ranking(
             self.task,
             {"task": self.task.name, "measure": self.measure, **labels},
@@ -175,7 +172,6 @@ class Contest:
             losses[order, 1:],
             tuple(details),
             {self.entrants[e]: self._lacks(e, draws) for e in entrants[completed < planned]},
-            self._places(bootstrap, scored, ranked),
             not (counted[level] & counted[order[0]]).any(axis=1).all(),
             evidence,
             caveat,
@@ -215,20 +211,6 @@ class Contest:
         counts = np.bincount(self._status[entrant, draws & ~self._finished[entrant]])
         causes = [k for k in np.argsort(-counts, kind="stable") if counts[k]]
         return ", ".join(status_words(self._statuses[k]) for k in causes)
-
-    def _places(
-        self, bootstrap: Bootstrap, scored: Mask, ranked: Indices
-    ) -> dict[str, tuple[int, int]]:
-        places = {}
-        lacking = ~self._finished[ranked] & scored[self._problem_of_draw]
-        for own in np.flatnonzero(lacking.any(axis=1)):
-            whole = scored.copy()
-            whole[self._problem_of_draw[lacking[own]]] = False
-            if whole.any():
-                losses = self._sign * bootstrap.observed(whole, ranked)
-                place = 1 + int((gaps(losses, losses[own]) > 0).sum())
-                places[self.entrants[ranked[own]]] = (place, len(ranked))
-        return places
 
     def _mean_seconds(self, cells: Mask) -> Array:
         """From the kind of machine that ran most of these cells."""

@@ -96,17 +96,5 @@ def margin(ranking: Ranking) -> str:
     return f"{abs(best['score'] - second['score']):.2g} ahead of {rival}"
 
 
-def contenders(ranking: Ranking) -> dict[str, str]:
-    """A sentence on each entrant that would be first or second, but for the problems it lacks."""
-    return {
-        name: f"{name} places {place} of {among} on the problems that it finished, but lacks"
-        f" {counted(row['planned'] - row['completed'], 'cell')} ({ranking.lacks[name]})."
-        for position, row in enumerate(ranking.rows, start=1)
-        if (name := row["entrant"]) in ranking.places
-        for place, among in [ranking.places[name]]
-        if place <= len(PODIUM) and place < position
-    }
-
-
 def _joined(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import divbench
@@ -47,13 +48,16 @@ def tasks(board: divbench.Leaderboard, but: str) -> Iterator[str]:
     for results in board.results:
         if (task := results.task).name == but:
             continue
-        own = divbench.Leaderboard([results]).best_settings()
+        own = replace(board, results=[results]).best_settings()
         yield f"## {task.name}"
-        yield f"{task.description}. {verdict.sentence(verdict.score_sentence(task))}"
+        yield verdict.sentence(verdict.score_sentence(task))
         outside = _outside(own)
         for contest, ranking in zip(own.contests, own.rankings(), strict=True):
-            yield f"`{contest.measure}` on {verdict.dataset_words(contest.problems)}:"
+            on = f"`{contest.measure}` on {verdict.dataset_words(contest.problems[contest.usual])}"
             narrower = outside.get(contest.measure)
+            if narrower and narrower.rows[0]["planned"] == ranking.rows[0]["planned"]:
+                on, narrower = f"{on}, all of them outside problems", None
+            yield f"{on}:"
             others = {row["entrant"]: row for row in narrower.rows} if narrower else {}
             # Whoever leads on the outside problems is shown, whatever its place on all.
             shown = {*ranking.columns["entrant"][:_SHOWN], *list(others)[:1]}

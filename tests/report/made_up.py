@@ -53,12 +53,6 @@ def write(db):
     add("js", "js-middling", "toy1", 50, 0.5, seconds=0.1)
     add("js", "js-quick", "toy1", 50, [0.2] * 4 + [Status.not_applicable], seconds=0.01)
 
-    for n in range(6):
-        add("ise", f"ise-{n}", "toy1", 50, 0.2 + n / 100)
-        add("ise", f"ise-{n}", "toy2", 50, 0.05)
-    add("ise", "ise-choosy", "toy1", 50, 0.1)
-    add("ise", "ise-choosy", "toy2", 50, [Status.not_applicable] * 5)
-
     # Only one of the datasets has the larger size, which two entrants cannot do.
     for name, error, large in (
         ("cs-deep", 0.1, [Status.timeout] * 5),

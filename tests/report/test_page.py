@@ -82,6 +82,7 @@ def test_an_entrant_that_is_too_slow_or_does_not_apply_is_shown_as_such(view):
     page = view(measure="cs", also="cs-deep")
     assert column(page, "entrant") == ["cs-deep", "cs-plain", "cs-narrow"]
     assert column(page, "the rest") == ["too slow", "", "not applicable"]
+    assert "A missing cell is scored as an estimate of 0" in page.inner_text("#ranks")
     assert "(not each at every size)" in page.inner_text("#ranks h3")
     gaps = "No point for cs-deep at 900 (too slow); cs-narrow at 900 (not applicable)."
     assert gaps in figure(page, "against rows").inner_text()
@@ -116,14 +117,6 @@ def test_one_repeat_crowns_nobody(view):
     for part in ("#ranks", ".card[aria-current]:visible"):
         assert "times better" not in page.inner_text(part)
         assert "one repeat" in page.inner_text(part)
-
-
-def test_the_best_score_in_last_place_is_explained(view):
-    page = view(measure="ise")
-    assert column(page, "entrant")[-1] == "ise-choosy"
-    assert (column(page, "rank")[-1], column(page, "where it finished")[-1]) == ("7", "1 of 7")
-    assert "A missing cell is scored as an estimate of 0" in page.inner_text("#ranks")
-    assert "ise-choosy places 1 of 7" in page.inner_text(".card[aria-current]")
 
 
 def test_entrants_that_share_no_problem_have_no_winner(view):
@@ -277,7 +270,7 @@ def test_records_explain_their_names(view):
     for kind, name in {"measures": "kl", "datasets": "toy1", "estimators": "kl-knn-k3"}.items():
         (record,) = (row for row in divbench.list_registered(kind) if row["name"] == name)
         assert record["description"].lower() in text.lower()
-    assert "No installed plugin describes it" in text
+    assert "No installed plugin describes it" in view(measure=OWN).inner_text("#ranks")
     assert "Left out the task uninstalled" in text
 
 

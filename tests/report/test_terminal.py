@@ -66,13 +66,6 @@ def test_one_well_repeated_problem_does_not_vouch_for_the_others():
     assert "one repeat of some problems" in board.notes[0]
 
 
-def test_a_good_entrant_that_lacks_cells_is_shown_with_the_rule(printed):
-    text = printed("ise")
-    assert re.search(r"7 ise-choosy 0.316 .* 5/10 not applicable", text)
-    assert "ise-choosy places 1 of 7 on the problems that it finished, but lacks 5 cells" in text
-    assert "A missing cell is scored as an estimate of 0" in text
-
-
 def test_a_choice_of_problems_ranks_as_its_cells_alone_do(printed):
     apart = json.loads(printed("kl", "--per-problem", "--format", "json"))
     alone = json.loads(printed("kl", "--dataset", "toy2", "--sizes", "200", "--format", "json"))
@@ -84,14 +77,13 @@ def test_the_summary_fits_a_screen(made_up_db, capsys):
     board = divbench.leaderboard(task="convergence", db=made_up_db)
     kl = board.summary().query("measure == 'kl'").set_index("role")["entrant"].to_dict()
     assert kl == {"winner": "kl-knn-k3", "runner-up": "kl-00", "best of the papers": "kl-knn-k3"}
-    measures = ["kl", "j", "js", "ise", "tv"]
+    measures = ["kl", "j", "js", "tv"]
     print_summary(divbench.leaderboard(measures=measures, db=made_up_db), Path("my results"))
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 30
     words = " ".join(" ".join(lines).split())
     assert "kl kl-knn-k3 0.141 kl-00 0.177 kl-knn-k3 0.141" in words
     for said in (
-        "that it finished: ise-choosy",
         "nothing can be told apart",
         "report --db 'my results'",
     ):

@@ -25,8 +25,6 @@ _COLUMNS = {
     " dataset at one size.",
     "the rest": "Why it lacks the other cells. Too slow: it takes too long at that size. Not"
     " applicable: it declined those samples. Not run: it was not tried on them.",
-    "where it finished": "For an entrant that lacks some cells, its place on the problems that it"
-    " finished.",
     "seconds": "The mean time of a finished cell, with shared work counted in full. Only cells from"
     " the commonest kind of machine are timed.",
 }

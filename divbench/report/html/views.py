@@ -108,18 +108,17 @@ class Views:
 
 def _view(ranking: Ranking, problems: pd.DataFrame, unscored: list[str]) -> dict[str, Any]:
     task, scoring, podium = ranking.task, ranking.scoring, verdict.podium(ranking)
-    best, places = ranking.rows[0]["score"], ranking.places
+    best = ranking.rows[0]["score"]
     rows = [
         {
             "rank": row["rank"],
-            "entrant": (name := row["entrant"]),
+            "entrant": row["entrant"],
             "score": rounded(row["score"], _SCORE_DIGITS),
             "ratio to best": _cell(row["score"] / best) if min(row["score"], best) > 0 else None,
             "95% range": _span(row["score_low"], row["score_high"]),
             "could rank": _span(row["rank_low"], row["rank_high"]) if row["rank"] else None,
             "cells": f"{row['completed']} of {row['planned']}",
-            "the rest": ranking.lacks.get(name),
-            "where it finished": "{} of {}".format(*places[name]) if name in places else None,
+            "the rest": ranking.lacks.get(row["entrant"]),
         }
         | {column: _cell(row[column]) for column in ("seconds", *ranking.details)}
         for row in ranking.rows
@@ -135,7 +134,6 @@ def _view(ranking: Ranking, problems: pd.DataFrame, unscored: list[str]) -> dict
         "winner": _named(podium["winner"]) if "winner" in podium else None,
         "margin": verdict.margin(ranking),
         "baselines": [[role, _named(podium[role])] for role in task.baselines if role in podium],
-        "contenders": list(verdict.contenders(ranking).items()),
         "fallback": scoring.metric and verdict.score_sentence(task, scoring.metric),
         "missingRule": verdict.missing_rule(ranking) if ranking.lacks else "",
         "caveat": ranking.caveat,

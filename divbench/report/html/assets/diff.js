@@ -116,7 +116,7 @@ function showDetail(table) {
     ...(DATA.tables.length > 1 ? table.verdict.map((text) => paragraph("verdict", text)) : []),
     paragraph("caption", `${samples.join(". ")}.`),
     cards(table),
-    ...table.warnings.map((warning) => paragraph("notice", warning)),
+    ...table.warnings.map((warning) => paragraph("notice", capitalised(warning))),
     ...outcomeTables(table),
   ]);
   addColumns(parent, table);
@@ -176,7 +176,8 @@ function addChangedColumns(parent, tables, { steps, x }) {
 
 function everyTable(tables) {
   const changesOf = new Map(tables.map(({ names, changes }) => [names[1], changes.slice(0, 3).join(", ") + (changes.length > 3 ? ` and ${changes.length - 3} more` : "")]));
-  return tableBlock("Every table", "Where rows are copies of the reference's, a small js proves little. A blank there means that it cannot be told.", {
+  const untold = tables.some((each) => each.copies === null) ? " Where no share is given, copies cannot be told from fresh rows." : "";
+  return tableBlock("Every table", `If rows are copies of the reference's, a small js proves little.${untold}`, {
     columns: ["table", "js", "copies", "p", "label's js", "changed"], name: "table", prose: ["changed"],
     rows: tables.map(({ names, inputs, copies, labelShift }) => [names[1], inputs.js, copies, inputs.pValue, labelShift?.js ?? null, changesOf.get(names[1])]),
     formats: { js: places(4), copies: percent, p: pToRead, "label's js": places(4) }, describe: (name) => changesOf.get(name),

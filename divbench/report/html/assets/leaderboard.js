@@ -15,7 +15,6 @@ function showWinners({ task, measure: current, group, size }) {
       view.winner && element("p", {}, element("strong", {}, view.winner.name), ` ${view.scoreName} ${view.winner.score}`),
       paragraph("caption", view.margin + baselines.join("")),
       paragraph("caption notice", view.fallback && `Here ${view.fallback}`),
-      paragraph("caption notice", view.contenders[0]?.[1]),
       paragraph("caption", `On ${view.pooled}.`));
   }).filter(Boolean);
   const parent = document.getElementById("winners");
@@ -23,21 +22,17 @@ function showWinners({ task, measure: current, group, size }) {
   parent.scrollLeft = cards.find((card) => card.ariaCurrent).offsetLeft - cards[0].offsetLeft;
 }
 
-function addRanks(parent, { task, words, measure, group, view, matches, most, pinned, entrants }) {
+function addRanks(parent, { task, words, measure, group, view, matches, most, also, entrants }) {
   const nameOf = (row) => row[view.columns.indexOf("entrant")];
-  const rows = view.rows.filter((row) => [...matches, ...pinned].includes(nameOf(row)));
+  const rows = view.rows.filter((row) => [...matches, also].includes(nameOf(row)));
   const { columns } = view;
   const explain = (column) => (column === "score" && view.fallback ? capitalised(view.fallback) : words.columns.get(column));
-  const notices = [
-    view.fallback && `Here ${view.fallback}`,
-    view.caveat,
-    view.contenders.map(([, sentence]) => sentence).join(" "),
-  ].filter(Boolean);
+  const notices = [view.fallback && `Here ${view.fallback}`, view.caveat].filter(Boolean);
   const { buttons, table } = sortableTable({
     title: `${task.name}, ${measure.name} on ${view.pooled}`, columns, rows,
     name: "entrant", describe: (name) => words.entrants.get(name), explain,
     remarks: [words.columns.get("score"), "= marks a tie.", view.missingRule, ...notices].filter(Boolean),
-    keep: (row, place) => place < most || pinned.includes(nameOf(row)),
+    keep: (row, place) => place < most || nameOf(row) === also,
     sort: address().get("sort") ?? "", onSort: (sort) => remember({ sort }),
   });
   const about = group.datasets.length === 1 ? group.datasets[0] : group.name;

@@ -48,10 +48,9 @@ function readChoices() {
   if (CONTROLS.filter[1].value !== filter) CONTROLS.filter[1].value = filter;
   const matches = matching(everyone, filter);
   const most = Number(show) || Infinity;
-  const pinned = [...view.contenders.map(([name]) => name).filter((name) => matches.includes(name)), also];
-  const wanted = [...matches.slice(0, most), ...pinned];
+  const wanted = [...matches.slice(0, most), also];
   const entrants = everyone.filter((name) => wanted.includes(name));
 
   const covers = (dataset, at) => group.datasets.includes(dataset) && [String(at), "all"].includes(size);
-  return { task, words, measure, group, size, view, matches, most, pinned, entrants, also, covers };
+  return { task, words, measure, group, size, view, matches, most, entrants, also, covers };
 }
