@@ -100,8 +100,8 @@ def mutual_information(
     weights : a column of x or y, or an array: how much each row counts, as in a survey.
 
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
-    >>> round(mutual_information(x, x + noise, "mi-gaussian").value, 1)
-    0.3
+    >>> round(mutual_information(x, x + noise, "mi-gaussian").value, 2)  # log(2) / 2
+    0.35
     """
     chosen = load_catalog(plugins).select_entrants([estimator], (Information, Estimator))
     if len(chosen) > 1:
@@ -131,7 +131,7 @@ def mutual_information(
         rows=(len(x), len(y)),
         columns=(*x.names, *y.names),
         left_out=variables.table.left_out,
-        given=variables.given.names,
+        given=tuple(name.removesuffix(" (Z)") for name in variables.given.names),
         x_columns=x.names,
         y_columns=y.names,
         y_entropy=_entropy_if_discrete(y),

@@ -7,12 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from divbench.learn.conditional import ColumnFit as ColumnFit
+    from divbench.learn.conditional import Gain as Gain
+    from divbench.learn.conditional import fit_column as fit_column
     from divbench.learn.crossfit import CrossFit as CrossFit
     from divbench.learn.crossfit import cross_fit as cross_fit
+    from divbench.learn.expansions import leading_components as leading_components
+    from divbench.learn.expansions import squared_radii as squared_radii
+    from divbench.learn.expansions import whitening as whitening
     from divbench.learn.features import Encoder as Encoder
     from divbench.learn.features import Features as Features
     from divbench.learn.features.warps import robust_scale as robust_scale
     from divbench.learn.folds import assign_folds as assign_folds
+    from divbench.learn.independence import independence_p_value as independence_p_value
+    from divbench.learn.independence import plain_columns as plain_columns
     from divbench.learn.information import InformationGain as InformationGain
     from divbench.learn.learners import Learner as Learner
     from divbench.learn.learners.mixtures import GaussianMixture as GaussianMixture
@@ -35,6 +43,9 @@ if TYPE_CHECKING:
 REVISION = 3
 
 _NAMES_BY_MODULE = {
+    "conditional": "ColumnFit Gain fit_column",
+    "expansions": "leading_components squared_radii whitening",
+    "independence": "independence_p_value plain_columns",
     "crossfit": "CrossFit cross_fit",
     "features": "Encoder Features",
     "features.warps": "robust_scale",

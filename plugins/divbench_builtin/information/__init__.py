@@ -5,9 +5,9 @@ from importlib import import_module
 
 import divbench
 import divbench.learn
-from divbench_builtin.divergences.auto import AUTO
 from divbench_builtin.information.frenzel_pompe import frenzel_pompe
 from divbench_builtin.information.gaussian import gaussian_information
+from divbench_builtin.information.gcm import generalised_covariance
 from divbench_builtin.information.ksg import KSG
 from divbench_builtin.information.task import TASK
 
@@ -17,10 +17,15 @@ def _load_auto() -> None:
     import_module("divbench_builtin.information.auto.estimator")
 
 
-def _auto(x: divbench.Sample, y: divbench.Sample, context: divbench.Context) -> divbench.Estimate:
+def _auto(
+    x: divbench.Sample,
+    y: divbench.Sample,
+    context: divbench.Context,
+    given: divbench.Sample | None = None,
+) -> divbench.Estimate:
     from divbench_builtin.information.auto.estimator import estimate
 
-    return estimate(x, y, context)
+    return estimate(x, y, x.select([]) if given is None else given, context)
 
 
 @divbench.hookimpl
@@ -28,11 +33,11 @@ def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
     yield divbench.Information(
         "mi-auto",
         _auto,
-        description="stacked models of the dependence, with an interval",
-        revision=1,
-        parts=(AUTO,),
+        description="the chain rule over held-out likelihoods, with an interval and a test",
+        revision=f"2.{divbench.learn.REVISION}",
         takes_samples=True,
         honours_dependence=True,
+        honours_weights=True,
         setup=_load_auto,
     )
     yield KSG
@@ -47,6 +52,13 @@ def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
         frenzel_pompe,
         description="nearest neighbours given other columns, with Runge's local permutations",
         revision=1,
+    )
+    yield divbench.Information(
+        "mi-gcm",
+        generalised_covariance,
+        description="the generalised covariance measure: the correlation of residuals given Z",
+        revision=f"1.{divbench.learn.REVISION}",
+        setup=divbench.learn.warm_up,
     )
 
 

@@ -1,95 +1,187 @@
-"""Choose the method, and keep its answer within what is possible."""
+"""Read the information in one way or several, keep the best held out, and bound the answer."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.special import entr, ndtr
+from scipy.special import entr, stdtr
 
 from divbench import Context, Estimate, NotApplicable, Sample
-from divbench.contracts import Indices
-from divbench_builtin.information.auto import independence, labels
-from divbench_builtin.information.auto.fitting import Fit
-from divbench_builtin.information.auto.readout import RARE_LEVELS, TOO_INTRICATE, Finding, read
-from divbench_builtin.information.auto.sides import Side, has_rare_levels
-from divbench_builtin.information.auto.units import cells, units_of
-from divbench_builtin.information.ksg import ksg
+from divbench.contracts import Array
+from divbench.learn import Gain, Pool, independence_p_value, plain_columns
+from divbench.toolkit import Caveat
+from divbench_builtin.information.auto.chain import as_sample, chained, side_by_side
+from divbench_builtin.information.auto.contrastive import contrasted
+from divbench_builtin.information.auto.testing import residuals, tested_columns
 
-_LEVEL = 0.05
+_LEVEL, _Z = 0.05, 1.96
 _FEWEST_UNITS, _FEW_UNITS = 20, 100
-_MOST_ROWS, _MOST_COLUMNS = 100_000, 1000
-_COLUMNS_FOR_KSG, _KSG_ERRORS = 4, 3
-# The fit's share of the level. Below the second, its p-value leaves no need for the other test.
-_FIT_SHARE, _PLAIN = 0.05, 1e-3
+_MOST_ROWS, _MOST_COLUMNS, _MOST_COLUMNS_GIVEN = 100_000, 4000, 100
+# The chain has two fits for each column of the side that it predicts.
+_NARROW, _WIDEST_CHAIN = 6, 40
+# How unfinished a reading must be, for a quick method and for a slow one to be tried as well.
+_SLIGHTLY, _FAR = 0.7, 5.0
+# The held-out gain's share of the level. Below the second, it leaves no need for the other test.
+_GAIN_SHARE, _PLAIN = 0.05, 1e-3
+# In log likelihood: what fits can gain by chance, and what they can fail to notice.
+_CHANCE_GAIN, _FAINT_GAIN = 4.0, 6.0
+# A pattern that no model could follow opens the interval from so many nats.
+_MUCH_MISSED = 0.2
 
 
-def estimate(x: Sample, y: Sample, context: Context) -> Estimate:
-    if (columns := len(x.columns) + len(y.columns)) > _MOST_COLUMNS:
-        raise NotApplicable(f"mi-auto takes at most {_MOST_COLUMNS:,} columns, not {columns:,}")
-    if len(x) > _MOST_ROWS:
-        context.warn(f"mi-auto used a random {_MOST_ROWS:,} of the {len(x):,} rows")
-    rng = context.generator("mi-auto")
-    # Sorted first, so that the order in which the rows were given does not matter.
-    rows = rng.permutation(np.lexsort(np.hstack([x.values, y.values]).T))[:_MOST_ROWS]
-    x, y = x.take(rows), y.take(rows)
-    unit = "distinct rows" if x.subjects is None else "subjects"
-    units = units_of(x, y, context)
-    if (count := units.max() + 1) < len(units):
-        x, y = (replace(side, subjects=units, serial=False) for side in (x, y))
-    if count < _FEWEST_UNITS:
-        raise NotApplicable(f"mi-auto needs {_FEWEST_UNITS} {unit}, not {count}")
-    if count < max(_FEW_UNITS, columns):
+_Method = Callable[[], Gain]
+
+
+@dataclass(frozen=True, order=True)
+class _Reading:
+    """The better of two has the greater `gain`, which is the held-out part of `value`.
+
+    `unfinished` is what its models failed to follow, in standard errors.
+    """
+
+    gain: float
+    value: float
+    low: float
+    high: float
+    p_value: float
+    unfinished: float
+
+
+def estimate(x: Sample, y: Sample, z: Sample, context: Context) -> Estimate:
+    x, y, z = _within_limits(x, y, z, context)
+    if _cost(x) < _cost(y):
+        x, y = y, x
+    a, b = tested_columns(x, y, z, context)
+    noise = _Noise(a, b, x, len(x.columns + y.columns + z.columns), context)
+    readings: list[_Reading] = []
+    for least, method in _methods(x, y, z, context):
+        if not readings or max(readings).unfinished > least:
+            readings.append(noise.read(method()))
+    best = max(readings)
+
+    p_value = min(each.p_value for each in readings) * len(readings) / _GAIN_SHARE
+    if p_value > _PLAIN:
+        given = plain_columns(z) if z.columns else None
+        shuffled = independence_p_value(a, b, x, context.generator("shuffles"), given)
+        p_value = min(p_value, shuffled / (1 - _GAIN_SHARE), 1.0)
+    if noise.units_are_too_few:
         context.warn(
-            f"{count} {unit} are few for {columns} columns: only a plain dependence can show,"
+            Caveat(
+                "the rows are too few, as a series or as subjects, to tell a dependence from chance"
+            )
+        )
+        best, p_value = replace(best, high=math.inf), 1.0
+    elif math.isinf(best.high):
+        context.warn("the dependence is too strong or intricate to measure in full from these rows")
+    entropy, most = min(_entropy(x), _entropy(y))
+    value = min(max(best.value, 0.0), entropy)
+    low = (
+        min(max(best.low - max(best.value - entropy, 0), 0.0), value) if p_value <= _LEVEL else 0.0
+    )
+    return Estimate(value, (low, max(min(best.high, most), value)), p_value)
+
+
+def _within_limits(x: Sample, y: Sample, z: Sample, context: Context) -> list[Sample]:
+    """The rows in a random order that does not depend on the one in which they came."""
+    columns = len(x.columns) + len(y.columns)
+    if columns > (most := _MOST_COLUMNS_GIVEN if z.columns else _MOST_COLUMNS):
+        case = " beside the given ones" * bool(z.columns)
+        raise NotApplicable(f"mi-auto takes at most {most:,} columns{case}, not {columns:,}")
+    units = len(x) if x.groups is None else len(np.unique(x.groups))
+    unit = "distinct rows" if x.subjects is None else "subjects"
+    if units < _FEWEST_UNITS:
+        raise NotApplicable(f"mi-auto needs {_FEWEST_UNITS} {unit}, not {units}")
+    if units < max(_FEW_UNITS, columns):
+        context.warn(
+            f"{units:,} {unit} are few for {columns:,} columns: only a plain dependence can show,"
             " and there may be more than the interval allows"
         )
-    other, label = min([(x, cells(y.values)), (y, cells(x.values))], key=lambda side: side[1].max())
-    if labels.suits(label):
-        found = labels.chained(other, label, units, context)
-    else:
-        found = _by_critics(x, y, units, rng)
-    if has_rare_levels(x) or has_rare_levels(y):
-        found = replace(found, limit=RARE_LEVELS)
-    return _bounded(found, _entropy(label), context)
+    rows = context.generator("rows").permutation(np.lexsort(side_by_side(x, y, z).values.T))
+    if len(x) > _MOST_ROWS:
+        which = "the first" if x.serial else "a random"
+        context.warn(f"mi-auto used {which} {_MOST_ROWS:,} of the {len(x):,} rows")
+        rows = rows[rows < _MOST_ROWS] if x.serial else rows[:_MOST_ROWS]
+    return [each.take(rows) for each in (x, y, z)]
 
 
-def _by_critics(x: Sample, y: Sample, units: Indices, rng: np.random.Generator) -> Finding:
-    first, second = Side.of(x), Side.of(y)
-    pairs = len(first.scores.T) * len(second.scores.T)
-    found = read(Fit.of(first, second, units, rng), units, pairs)
-    if x.subjects is None and len(first.scores.T) + len(second.scores.T) <= _COLUMNS_FOR_KSG:
-        found = _checked_by_neighbours(found, first, second)
-    p_value = found.p_value / _FIT_SHARE
-    if p_value > _PLAIN:
-        p_value = min(p_value, independence.p_value(first, second, units, rng) / (1 - _FIT_SHARE))
-    return replace(found, p_value=min(p_value, 1.0))
+def _cost(side: Sample) -> tuple[int, int]:
+    """The chain starts with the side of fewer columns, and then of fewer values."""
+    return len(side.columns), len(np.unique(side.values[:, 0]))
 
 
-def _checked_by_neighbours(found: Finding, x: Side, y: Side) -> Finding:
-    """In few columns, neighbours see structure that is too fine for any of the models."""
-    value = ksg(Sample.of(x.scores), Sample.of(y.scores), Context())
-    error = 1 / math.sqrt(len(x.scores))  # more than its standard error under independence
-    if value < found.high + _KSG_ERRORS * error:
-        return found
-    p_value = min(2 * found.p_value, 2 * float(ndtr(-value / error)))
-    return Finding(value, value - _KSG_ERRORS * error, value, p_value, TOO_INTRICATE)
+def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tuple[float, _Method]]:
+    """In turn, each with how unfinished the best reading so far must be. Y is the narrower side."""
+
+    def chain(features: Sample, target: Sample) -> Gain:
+        if z.columns:  # a link with the residuals is simpler than one with the columns
+            features = side_by_side(features, as_sample(residuals(features, z, context)[0], z))
+        return chained(features, target, z, context)
+
+    is_narrow = len(y.columns) <= _NARROW or bool(z.columns)
+    if is_narrow:
+        yield 0, partial(chain, x, y)
+    if len(x.columns) == 1:
+        yield _FAR if z.columns else _SLIGHTLY, partial(chain, y, x)
+    if not z.columns:
+        yield _SLIGHTLY, partial(contrasted, x, y, context)
+    if not is_narrow and len(y.columns) <= _WIDEST_CHAIN:
+        yield _FAR, partial(chain, x, y)
+    if 1 < len(x.columns) <= _NARROW:
+        yield _FAR, partial(chain, y, x)
 
 
-def _bounded(found: Finding, most: float, context: Context) -> Estimate:
-    value = min(max(found.value, 0.0), most)
-    low = min(max(found.low, 0.0), value) if found.p_value <= _LEVEL else 0.0
-    high = min(max(found.high, value), most)
-    if high < most and found.limit:
-        context.warn(
-            f"the information is at least {low:.3g} nats and may be far more: {found.limit}"
+class _Noise:
+    """How far chance moves a mean over these rows, which go by group, weight and time."""
+
+    def __init__(self, a: Array, b: Array, rows: Sample, columns: int, context: Context) -> None:
+        self._faint = _FAINT_GAIN + math.sqrt(2 * columns)
+        in_time = b[np.argsort(rows.rows)]
+        slowest = b[:, np.argmax(np.sum(in_time[1:] * in_time[:-1], axis=0)) * bool(rows.serial)]
+        halves = np.argsort(np.argsort(slowest, kind="stable")) < len(b) // 2
+        table = as_sample(a[:, :_WIDEST_CHAIN], rows)
+        self._pool, self._order = Pool.of_table(table, halves, context.generator("units"))
+        self._weights = self._pool.weights[np.argsort(self._order)]
+        self.units_are_too_few = self._pool.design.are_too_few
+
+    def read(self, gain: Gain) -> _Reading:
+        pool, weights, terms = self._pool, self._weights, gain.terms
+        mean = float(np.average(terms, weights=weights))
+        count = len(weights) ** 2 / (weights @ weights)
+        worth = min(count, pool.unit_count) if pool.sample.groups is not None else count
+        error = pool.standard_error(terms[self._order], np.zeros(len(terms), np.intp))
+        # A gain that chance could give is no sign of more to come.
+        correction = gain.correction * -math.expm1(-((max(mean, 0) * worth / _CHANCE_GAIN) ** 2))
+        error = math.hypot(error, math.sqrt((2 * abs(gain.correction) + 2 / worth) / worth))
+        value = mean + correction
+        above = math.hypot(error, gain.above, self._faint / worth)
+        # Held-out terms are related through their fits, which can double the mean's variance.
+        score = (min(mean, value) - _CHANCE_GAIN / worth) / math.hypot(error, error, gain.below)
+        return _Reading(
+            mean,
+            value,
+            value - _Z * math.hypot(error, gain.below),
+            math.inf if gain.missed > _MUCH_MISSED else max(value, 0) + _Z * above,
+            float(stdtr(pool.unit_count - 1, -score)),
+            math.inf if math.isinf(gain.above) else gain.missed / error,
         )
-        high = most
-    return Estimate(value, (low, high), found.p_value)
 
 
-def _entropy(codes: Indices) -> float:
-    """The most that a side can share. Its sample shows that only if each value has many rows."""
-    counts = np.bincount(codes)
-    return float(entr(counts / len(codes)).sum()) if len(counts) ** 2 <= len(codes) else math.inf
+def _entropy(side: Sample) -> tuple[float, float]:
+    """That of a discrete side's shares in the sample, and the most that it can be in truth."""
+    codes = np.unique(np.nan_to_num(side.values, nan=np.inf), axis=0, return_inverse=True)[
+        1
+    ].ravel()
+    counts, totals = np.bincount(codes), np.bincount(codes, side.weights)
+    shares, unseen = totals / totals.sum(), np.mean(counts[codes] == 1)
+    if not side.is_category.all() and len(counts) ** 2 > len(codes):
+        return math.inf, math.inf
+    entropy = float(entr(shares).sum())
+    units = len(codes) if side.groups is None else len(np.unique(side.groups))
+    spread = math.sqrt(shares @ (np.log(shares) + entropy) ** 2 / units + len(counts) / units**2)
+    # The shares' entropy is low by (levels - 1) / 2n (Miller 1955), and by any unseen levels.
+    most = entropy + (len(counts) - 1) / (2 * units) + unseen + _Z * spread
+    return entropy, most if unseen else min(most, math.log(len(counts)))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from divbench.contracts import Indices
-from divbench_builtin.information.auto.matching import Floats, Nearness, matched, nearness
+from divbench_builtin.information.auto.matching import Critic, Floats, matched, nearness
 
 _HIDDEN, _EMBEDDING = (48, 48), 12
 _BATCH, _SWEEPS = 128, 3
@@ -60,7 +60,7 @@ class _Network:
 
 def network_critic(
     x: Floats, y: Floats, start: Floats, training: Indices, rng: np.random.Generator
-) -> Nearness:
+) -> Critic:
     """Trained from the nearness of the leading columns times `start`, and stopped early."""
     checked, rest = np.split(training, [min(int(_CHECKED_SHARE * len(training)), _MOST_CHECKED)])
     first, second = networks = _Network(x, start, rng), _Network(y, start, rng)
@@ -76,7 +76,7 @@ def network_critic(
         for _ in range(_STEPS_A_CHECK):
             rows = rng.choice(rest, min(_BATCH, len(rest)), replace=False)
             a, b = first.forward(rows), second.forward(rows)
-            chances = matched(nearness(a, b), _SWEEPS)[0]
-            first.ascend(b - chances @ b)
-            second.ascend(a - chances.T @ a + (chances.sum(axis=0)[:, None] - 1) * b)
-    return Nearness(first.forward(slice(None), kept[0]), second.forward(slice(None), kept[1]))
+            probabilities = matched(nearness(a, b), _SWEEPS)[0]
+            first.ascend(b - probabilities @ b)
+            second.ascend(a - probabilities.T @ a + (probabilities.sum(axis=0)[:, None] - 1) * b)
+    return Critic(first.forward(slice(None), kept[0]), second.forward(slice(None), kept[1]))

@@ -1,0 +1,207 @@
+"""The distribution of one column of any kind, given a table.
+
+A column of numbers has two parts. Its missing values and point masses are classes, beside one class
+for all the rest, and the rest have a density.
+
+densities   the cross-fitted density of a continuous column
+regression  its location and scale, on one fold
+shapes      the density of what those leave
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from divbench._support.arrays import Array, Indices
+from divbench._support.context import Context
+from divbench.data.sample import Sample
+from divbench.learn.conditional.densities import DensityFit, fit_density
+from divbench.learn.crossfit import CrossFit, cross_fit, serial_algebra
+from divbench.learn.features import Encoder
+from divbench.learn.information import Z
+from divbench.learn.learners.tables import Tables
+from divbench.learn.pooling import Pool
+from divbench.learn.targets import Classes
+
+_POINT_MASS_SHARE = 0.1
+_FEWEST_VALUES, _FEWEST_ROWS = 6, 15  # for a density
+# The stack has a score for each row and class. Beyond so many, the tables stand alone.
+_MOST_STACKED_LEVELS = 30
+_MOST_RESIDUALS = 30
+# The standard error of a correction, as a share of it.
+_DOUBT_OF_THEORY, _DOUBT_OF_EXPERIENCE = 0.25, 0.6
+# Of what a sparse table shows only if taken at face value, this share may be real.
+_DOUBT_OF_COUNTS = 0.2
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What some features tell of a column beyond what others did, in nats. Gains can be added.
+
+    terms : each row's held-out log likelihood ratio.
+    correction : by how much their mean falls short of the information.
+    below, above : the standard error of that, each way.
+    missed : how much of the correction is for patterns that the models could not follow.
+    """
+
+    terms: Array
+    correction: float = 0.0
+    below: float = 0.0
+    above: float = 0.0
+    missed: float = 0.0
+
+    def __add__(self, other: Gain) -> Gain:
+        return Gain(
+            self.terms + other.terms,
+            self.correction + other.correction,
+            math.hypot(self.below, other.below),
+            math.hypot(self.above, other.above),
+            self.missed + other.missed,
+        )
+
+
+@dataclass(frozen=True)
+class ColumnFit:
+    """`gain` is that over the start, or else over the column's own distribution.
+
+    `residuals` has a row for each of the table's. If the fit is right, the features say nothing of
+    their means. Only a category's commonest levels have any.
+    """
+
+    gain: Gain
+    residuals: Array
+    classes: _ClassFit | None
+    density: DensityFit | None
+
+    @property
+    def shortfall(self) -> float:
+        """Roughly the information about the residuals that the models have yet to reach."""
+        unreached = self.density.shortfall + self.density.missed if self.density else 0.0
+        return unreached + (self.classes.shortfall if self.classes else 0.0)
+
+
+def fit_column(
+    features: Sample, column: Sample, context: Context, start: ColumnFit | None = None
+) -> ColumnFit:
+    """Cross-fit the distribution of a sample's one `column`, given the `features` of its rows.
+
+    `start` is a fit of that column to some of these features, in a context with the same seed.
+    Every weight must be above 0.
+
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> fit = fit_column(Sample.of(x), Sample.of(x + noise / 10), Context(0))
+    >>> round(fit.gain.terms.mean().item(), 1)  # log(101) / 2
+    2.3
+    """
+    values = column.values[:, 0]
+    labels, is_continuous = _parts(values, bool(column.is_category[0]))
+    gain, residuals, classes, density = Gain(np.zeros(len(values))), [], None, None
+    if is_continuous.any():
+        before = start.density if start else None
+        with serial_algebra():
+            rows = features.take(is_continuous)
+            density = fit_density(rows, values[is_continuous], context, before)
+        share = float(np.average(is_continuous, weights=features.weights))
+        terms, own = np.zeros((2, len(values)))
+        terms[is_continuous] = density.log_ratios - (before.log_ratios if before else 0)
+        own[is_continuous] = density.residuals
+        gain = Gain(terms, *(share * each for each in _corrections(density, before)))
+        residuals.append(own[:, None])
+    if labels.any():
+        classes, added = _fit_classes(features, labels, context, start.classes if start else None)
+        gain += added
+        residuals.append(classes.residuals)
+    return ColumnFit(gain, np.hstack(residuals), classes, density)
+
+
+def _parts(values: Array, is_category: bool) -> tuple[Indices, Array]:
+    """Each row's class, numbered from the commonest down, and whether it has a density."""
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    is_spread = ~np.isnan(distinct) & (counts <= max(_POINT_MASS_SHARE * len(values), 2))
+    if is_category or is_spread.sum() < _FEWEST_VALUES or counts @ is_spread < _FEWEST_ROWS:
+        is_spread[:] = False
+    merged = np.where(is_spread[codes], -1, codes)
+    _, first, labels, sizes = np.unique(merged, True, True, True)
+    return np.argsort(np.lexsort([first, -sizes]))[labels], is_spread[codes]
+
+
+def _corrections(fit: DensityFit, start: DensityFit | None) -> tuple[float, float, float, float]:
+    """The last four fields of a `Gain`. What the start missed makes the gain too large."""
+    start = start or replace(fit, correction=0.0, shortfall=0.0, missed=0.0, blurred=0.0)
+    if fit.log_ratios is start.log_ratios:  # so a pattern that the start missed is still there
+        start = replace(start, missed=min(fit.missed, start.missed))
+    additive, stacked = fit.correction - start.correction, fit.shortfall - start.shortfall
+    blurred = fit.blurred - start.blurred
+    doubt = math.hypot(_DOUBT_OF_THEORY * blurred, _DOUBT_OF_EXPERIENCE * stacked)
+    # Near a sharp edge, an error in the location costs more than its optimism shows.
+    own, starts = math.hypot(fit.correction, fit.missed), math.hypot(start.correction, start.missed)
+    return (
+        additive + stacked + blurred + fit.missed - start.missed,
+        math.hypot(doubt, own / 2, starts / 2, _DOUBT_OF_THEORY * start.shortfall),
+        math.inf if fit.is_exact else math.hypot(doubt, own, stacked / 2, start.shortfall),
+        max(fit.missed, start.missed) + stacked,
+    )
+
+
+@dataclass(frozen=True)
+class _ClassFit:
+    """`log_ratios` and their `shortfall` are those over the classes' shares."""
+
+    log_ratios: Array
+    shortfall: float
+    residuals: Array
+    stack: CrossFit | None = None
+
+
+def _fit_classes(
+    features: Sample, labels: Indices, context: Context, start: _ClassFit | None
+) -> tuple[_ClassFit, Gain]:
+    """By tables or by the stack, whichever does better on the rows left out."""
+    target, weights = Classes(labels), features.weights
+    listed = np.arange(min(target.count - 1, _MOST_RESIDUALS))
+    indicators = (labels[:, None] == listed) * 1.0
+    shares = np.average(indicators, 0, weights)
+    start = start or _ClassFit(np.zeros(len(labels)), 0.0, indicators - shares)
+    if not features.columns:
+        return start, Gain(np.zeros(len(labels)))
+
+    def mean_gain(fit: _ClassFit) -> float:
+        return float(np.average(fit.log_ratios - start.log_ratios, weights=weights))
+
+    pool, order = Pool.of_table(features, target.halves, context.generator("folds"))
+    back, evidence = np.argsort(order), pool.weights * len(pool) / (pool.weights @ pool.weights)
+    rows = Encoder(pool.sample)(pool.sample)
+    tables = Tables.of(rows, target.take(order).weighted(evidence), pool.units)
+    fitted = tables.probabilities(rows, listed)[back]
+    fit = _ClassFit(tables.log_ratios[back], tables.correction, indicators - fitted)
+    below = _DOUBT_OF_EXPERIENCE * math.hypot(fit.shortfall, start.shortfall)
+    above = math.hypot(below, _DOUBT_OF_COUNTS * tables.excess)
+    missed, is_one_table = 0.0, len(features.columns) == 1 and features.is_category[0]
+    if target.count > _MOST_STACKED_LEVELS:
+        above = above if features.is_category.all() else math.inf
+    elif not is_one_table:
+        stack = cross_fit(features, target, context, start=start.stack)
+        found, terms = (
+            stack.information,
+            stack.log_likelihoods + stack.target.losses(target.zeros()),
+        )
+        reached = max(float(np.average(terms, weights=weights)), 0)
+        stacked = _ClassFit(
+            terms + (start.log_ratios if start.stack else 0),
+            found.value - reached + (start.shortfall if start.stack else 0),
+            indicators - stack.predictions[:, listed],
+            stack,
+        )
+        if mean_gain(stacked) >= mean_gain(fit):
+            noise = stack.standard_error(terms)
+            below, above = (
+                math.sqrt(max((abs(end - found.value) / Z) ** 2 - noise**2, 0))
+                for end in (found.low, found.high)
+            )
+            fit, missed = stacked, found.is_unfinished * found.value
+    fit = fit if mean_gain(fit) > 0 or fit.stack else start
+    terms = fit.log_ratios - start.log_ratios
+    return fit, Gain(terms, fit.shortfall - start.shortfall, below, above, missed)
