@@ -1,8 +1,7 @@
 """Bring the published results up to date: python -m scripts.rebuild_registry [PART...].
 
 Only missing and changed cells run. Each part is published as it ends, and an interrupted one
-resumes. To publish something soon, begin with --repeats 1; a later run adds the others.
-A problem keeps only the repeats that all its entrants have.
+resumes. A problem keeps only the repeats that all its entrants have.
 """
 
 import argparse
@@ -19,37 +18,46 @@ from divbench.store.database import Database, published_path
 from divbench.store.queries import read_task_series
 from scripts.registry import contributed_plugins, updating
 
-# These take most of the time, so they run at one size of a task.
-SLOW = (
-    *("*-mlp", "*-boosting", "*-lightgbm", "*-densratio-*"),
-    *("*-smile", "*-mine", "*-infonce", "kl-fnn"),
-)
 LARGEST_FILE = 25_000_000
+NEURAL = ("*-smile", "*-infonce", "kl-dv", "mi-mine")
+# These take most of the time, so they run at one size of a task.
+SLOW = (*NEURAL, "*-mlp", "*-boosting", "*-lightgbm", "*-densratio-*")
+# Not the sweep, whose eleven problems differ only in a shift.
+LITERATURE = ("toy?", "fukunaga?", "ga?", "syn", "clo")
 
 
 @dataclass(frozen=True)
 class Part:
-    """A suite, or a task's defaults, at these sizes if any are given, and `without` some globs."""
+    """A suite or a task's defaults, with some fields replaced, and some entrants more or fewer."""
 
     plan: str
     repeats: int
     sizes: tuple[int, ...] = ()
+    datasets: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
 
 
 # The most important first.
 PARTS = {
-    "standard": Part("standard", 3, (1000,)),
+    "standard": Part("standard", 2, (1000,)),
+    "literature": Part("convergence", 2, (1000,), LITERATURE),
+    "natural": Part("natural", 1, (1000,)),
     "power": Part("power", 20),
-    "tables": Part("tables", 2, (1000,)),
-    "hard": Part("hard", 2, (1000,)),
-    "standard-small": Part("standard", 3, (100, 300), SLOW),
-    "beyond-normal": Part("beyond-normal", 2),
-    "bayes-error": Part("bayes-error", 2),
-    "feature-selection": Part("feature-selection", 3),
-    "domain-adaptation": Part("domain-adaptation", 3),
+    "beyond-normal": Part("beyond-normal", 1, without=NEURAL),
+    "conditional": Part("conditional", 2, without=NEURAL),
+    "bayes-error": Part("bayes-error", 2, (500,)),
+    "tables": Part("tables", 1, (1000,)),
+    "hard": Part("hard", 1, (1000,)),
+    "mutinfo": Part("mutinfo", 1, without=NEURAL),
+    "feature-selection": Part("feature-selection", 2),
+    "numeric-selection": Part("numeric-selection", 2),
+    "domain-adaptation": Part("domain-adaptation", 2),
     "sampling": Part("sampling", 1),
-    "standard-large": Part("standard", 2, (5000,), SLOW),
+    "beyond-normal-neural": Part("beyond-normal", 1, also=("mi-smile", "mi-infonce", "mi-mine")),
+    "standard-small": Part("standard", 3, (100, 300), without=SLOW),
+    "natural-small": Part("natural", 3, (500,), without=SLOW),
+    "standard-large": Part("standard", 2, (5000,), without=SLOW),
 }
 
 
@@ -65,7 +73,7 @@ def suite_of(part: Part, only: Sequence[str], catalog: Catalog) -> divbench.Suit
         for name, entrant in catalog.entrants.items()
         if name in published and not catalog.origin[entrant].is_builtin
     ]
-    wanted = [*(suite.estimators or task.estimators), *contributed]
+    wanted = [*(suite.estimators or task.estimators), *part.also, *contributed]
     names = [
         each.name
         for each in catalog.select_entrants(wanted, task.kinds)
@@ -74,7 +82,8 @@ def suite_of(part: Part, only: Sequence[str], catalog: Catalog) -> divbench.Suit
     ]
     if only and names and Outdated.of(database, task, catalog).datasets:
         raise divbench.InputError(f"{task.name} or its datasets have changed; run every entrant")
-    return replace(suite, estimators=names, sizes=part.sizes or suite.sizes, repeats=part.repeats)
+    sizes, datasets = part.sizes or suite.sizes, part.datasets or suite.datasets
+    return replace(suite, estimators=names, datasets=datasets, sizes=sizes, repeats=part.repeats)
 
 
 def check_plugins(catalog: Catalog) -> None:
@@ -94,7 +103,7 @@ def rebuild(parts: Sequence[str], entrants: Sequence[str] = (), repeats: int | N
         raise divbench.InputError(f"no part is named {', '.join(sorted(unknown))}")
     tasks = set()
     for name in parts:
-        part = replace(PARTS[name], repeats=min(PARTS[name].repeats, repeats or sys.maxsize))
+        part = replace(PARTS[name], repeats=repeats or PARTS[name].repeats)
         if not (suite := suite_of(part, entrants, catalog)).estimators:
             continue
         start = time.monotonic()
@@ -118,7 +127,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=" ".join(PARTS))
     parser.add_argument("--entrants", nargs="+", default=(), metavar="GLOB", help="only these")
-    parser.add_argument("--repeats", type=int, metavar="N", help="at most this many")
+    parser.add_argument("--repeats", type=int, metavar="N", help="in place of the parts' own")
     try:
         rebuild(**vars(parser.parse_args()))
     except divbench.InputError as error:

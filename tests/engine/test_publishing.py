@@ -48,7 +48,7 @@ def change(monkeypatch, name, **fields):
 def rebuild(monkeypatch, entrants, only=(), repeats=3, without=()):
     suite = divbench.Suite("part", estimators=[entrants], datasets=["toy1"])
     monkeypatch.setitem(load_catalog().suites, "part", suite)
-    part = rebuild_registry.Part("part", repeats, (40,), without)
+    part = rebuild_registry.Part("part", repeats, (40,), without=without)
     monkeypatch.setitem(rebuild_registry.PARTS, "part", part)
     rebuild_registry.rebuild(["part"], only)
 

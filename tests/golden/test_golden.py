@@ -54,10 +54,12 @@ def plans():
         ),  # it is infinite on toy1
         ("convergence", ["js-auto"], ["adult-gaps"], 200, {}),
         ("information", builtin(divbench.Information), ["mi-student2-2x2"], 200, {}),
+        ("information", builtin(divbench.Information), ["given-curved1-none"], 200, {}),
         ("power", builtin(divbench.TwoSampleTest), ["faint-scale-dense"], 60, {}),
         ("bayes-error", bounds, ["ga2", "cnc", "iri"], 50, {}),
         ("feature-selection", selectors, ["wine_quality"], 40, FEATURES),
         ("domain-adaptation", selectors, ["wine_quality"], 40, FEATURES),
+        ("numeric-selection", ["select-auto", "select-f", "select-l1"], ["bank-age"], 60, FEATURES),
         ("sampling", splitters, ["liv"], 120, SPLITS),
     ]
 
