@@ -1,11 +1,10 @@
-"""What plugins may import besides `divbench`, `divbench.contracts` and `divbench.kernels`.
+"""Parts of the core that plugins share. Importing it loads nothing heavier than NumPy.
 
-Each name is here because the core and the builtins both need it, and keeps working in later
-releases. Importing it loads nothing heavier than NumPy.
+Those that docs/reference.md names keep working in later releases. The others serve the builtins.
 """
 
 from divbench._support.notes import Caveat, Routine
-from divbench._support.parallel import Threads, in_threads
+from divbench._support.parallel import in_threads
 from divbench._support.stages import in_parts
 from divbench.api.distances import squared_distances
 from divbench.api.dp_bounds import (
@@ -44,7 +43,6 @@ __all__ = [
     "Pool",
     "Routine",
     "SamplePair",
-    "Threads",
     "Tilt",
     "Variables",
     "class_counts",

@@ -101,7 +101,7 @@ def rebuild(parts: Sequence[str], entrants: Sequence[str] = (), repeats: int | N
     check_plugins(catalog)
     if unknown := set(parts) - PARTS.keys():
         raise divbench.InputError(f"no part is named {', '.join(sorted(unknown))}")
-    tasks = set()
+    tasks, failed = set(), 0
     for name in parts:
         part = replace(PARTS[name], repeats=repeats or PARTS[name].repeats)
         if not (suite := suite_of(part, entrants, catalog)).estimators:
@@ -112,7 +112,9 @@ def rebuild(parts: Sequence[str], entrants: Sequence[str] = (), repeats: int | N
         minutes = (time.monotonic() - start) / 60
         print(f"{name}: {minutes:.1f} minutes", *board.skipped, sep="\nskipped ", flush=True)
         if board.failed:
-            print(board.missing().query("status != 'not applicable'").to_string())
+            gaps = board.missing().query("status != 'not applicable'")
+            print(gaps.groupby(["status", "reason", "entrant"])["cells"].sum().to_string())
+        failed += board.failed
         tasks.add(suite.task)
     for task in sorted(tasks):
         gaps = divbench.leaderboard(task=task, db=published_path()).missing()
@@ -121,6 +123,8 @@ def rebuild(parts: Sequence[str], entrants: Sequence[str] = (), repeats: int | N
             print(f"{task} ranks {names} without some cells; rebuild its other parts")
     if published_path().stat().st_size > LARGEST_FILE:
         raise divbench.InputError("the published results are too large to ship; cut some repeats")
+    if failed:
+        sys.exit(f"{failed} cells are published as failures; the same command tries them again")
 
 
 if __name__ == "__main__":

@@ -39,9 +39,11 @@ def test_a_plugin_of_one_file_imports_only_public_names(plugin):
     ]
 
 
-def test_the_reference_names_the_whole_toolkit():
+@pytest.mark.parametrize("module", PUBLIC[1:], ids=lambda module: module.__name__)
+def test_what_the_reference_promises_is_there(module):
     reference = (ROOT / "docs/reference.md").read_text()
-    assert [name for name in divbench.toolkit.__all__ if f"`{name}`" not in reference] == []
+    (row,) = re.findall(rf"^\| `{module.__name__}` \|(.*)", reference, re.M)
+    assert set(re.findall(r"`(\w+)`", row)) - {"setup"} <= set(module.__all__)
 
 
 def may_name_a_builtin(node):
