@@ -13,6 +13,7 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench.learn.features import Features
+from divbench.learn.stack import Stack
 
 _MOST_ROWS = 2000
 _FEWEST_ROWS = 60
@@ -32,26 +33,36 @@ class Agreement:
         return self.mean / self.standard_error
 
     @classmethod
-    def of(cls, features: Features, gradient: Array, hessian: Array, units: Indices) -> Agreement:
+    def of(cls, stack: Stack, units: Indices) -> Agreement:
         """The rows must be in a random order. Those of one unit are never neighbours."""
-        n = min(len(features), _MOST_ROWS)
-        if n < _FEWEST_ROWS:
+        if len(units) < _FEWEST_ROWS:
             return cls()
-        x, units = _positions(features.take(np.arange(n))), units[:n]
-        # Rounded, so that equal distances tie. The first of them is as good as random.
-        x = np.rint(x * 32).astype(np.float32)
-        nearness = x @ x.T
-        nearness -= np.einsum("ij,ij->i", x, x) / 2
-        rows, pairs = np.arange(n), []
-        nearness[(rows, rows) if len(np.unique(units)) == n else units[:, None] == units] = -np.inf
-        for _ in range(_NEIGHBOURS):
-            nearest = nearness.argmax(axis=1)
-            nearness[rows, nearest] = -np.inf
-            pairs.append(np.minimum(rows, nearest) * n + np.maximum(rows, nearest))
-        one, other = np.divmod(np.unique(pairs), n)
+        learnt = stack.features.encoder.learnt
+        if "neighbours" not in learnt:
+            learnt["neighbours"] = _neighbours(stack.features, units[:_MOST_ROWS])
+        (one, other), (gradient, hessian) = (
+            learnt["neighbours"],
+            stack.target.derivatives(stack.scores()),
+        )
         products = (gradient[one] * gradient[other]).reshape(len(one), -1).sum(axis=1)
         scale = 2 * len(products) * float(hessian.sum()) / len(hessian) + 1e-12
         return cls(float(products.sum()) / scale, math.sqrt(products @ products + 1e-3) / scale)
+
+
+def _neighbours(features: Features, units: Indices) -> tuple[Indices, Indices]:
+    """Each pair once, among as many of the first rows as there are `units`."""
+    n = len(units)
+    # Rounded, so that equal distances tie. The first of them is as good as random.
+    x = np.rint(_positions(features.take(np.arange(n))) * 32).astype(np.float32)
+    nearness = x @ x.T
+    nearness -= np.einsum("ij,ij->i", x, x) / 2
+    rows, pairs = np.arange(n), []
+    nearness[(rows, rows) if len(np.unique(units)) == n else units[:, None] == units] = -np.inf
+    for _ in range(_NEIGHBOURS):
+        nearest = nearness.argmax(axis=1)
+        nearness[rows, nearest] = -np.inf
+        pairs.append(np.minimum(rows, nearest) * n + np.maximum(rows, nearest))
+    return np.divmod(np.unique(pairs), n)
 
 
 def _positions(features: Features) -> Array:

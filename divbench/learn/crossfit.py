@@ -15,10 +15,11 @@ from divbench._support.context import Context
 from divbench._support.parallel import in_threads
 from divbench.data.sample import Sample
 from divbench.learn.features import Encoder, Features
-from divbench.learn.growth import Progress, grow
+from divbench.learn.growth import Progress, grow, progress_of
 from divbench.learn.information import InformationGain, information_gain
 from divbench.learn.learners import FEWEST_ROWS_OF_A_CLASS, Learner
 from divbench.learn.pooling import Pool
+from divbench.learn.recurrence import add_recurrence
 from divbench.learn.stack import Blend, Stack
 from divbench.learn.targets import Target
 from divbench.learn.training import training_rows
@@ -129,11 +130,13 @@ def cross_fit(
     *,
     start: CrossFit | None = None,
     learners: Sequence[Learner] | None = None,
+    assess: bool = True,
 ) -> CrossFit:
     """Stack cross-fitted learners (Wolpert 1992; van der Laan, Polley and Hubbard 2007).
 
     Folds go by the sample's groups and order in time, and the likelihood by its weights. The
-    learners add to the scores of `start`, a fit of the same target to other columns.
+    learners add to the scores of `start`, a fit of the same target to other columns. Without
+    `assess` it is quicker, and `information` has no allowance for what is still to be learnt.
 
     >>> from divbench.learn import Classes
     >>> x = np.random.default_rng(0).normal(size=(300, 2))
@@ -158,7 +161,7 @@ def cross_fit(
         return CrossFit(target, target.zeros(), scorer, Progress(rows=len(pool)), pool, order)
     if pool.design.are_too_few:  # to fill the folds, so the fit can only describe these rows
         alone = replace(features, subjects=None, copies=None, serial=False)
-        fit = cross_fit(alone, target, context, start=start, learners=learners)
+        fit = cross_fit(alone, target, context, start=start, learners=learners, assess=assess)
         return replace(fit, pool=replace(fit.pool, design=pool.design))
 
     with serial_algebra():
@@ -169,13 +172,18 @@ def cross_fit(
         in_use = np.unique(assigned)
         splits = [(np.flatnonzero(assigned != k), np.flatnonzero(assigned == k)) for k in in_use]
         stack = Stack(encoder(sample), fitted, splits)
-        progress = grow(stack, learners, fitted.with_shares_of(target), pool.units[chosen], context)
+        units, progress = pool.units[chosen], Progress()
+        steps = grow(stack, learners, units, context)
+        if assess:
+            progress = progress_of(stack, steps, fitted.with_shares_of(target), units)
+        unseen, most = add_recurrence(stack, units) if learners is None else (0.0, 0.0)
+        progress = replace(progress, unseen=unseen, most_unseen=most, rows=float(evidence.sum()))
         by_fold = stack.weights_by_fold()
         blends = [stack.blend(fold, weights) for fold, weights in enumerate(by_fold)]
         scorer = replace(scorer, encoder=encoder, blends=blends)
 
         added, is_scored = target.zeros(), np.zeros(len(pool), np.bool_)
-        added[rows], is_scored[chosen] = stack.held_out(stack.nested_scores(by_fold)[None])[0], True
+        added[rows], is_scored[chosen] = stack.nested_scores(by_fold), True
         for fold, blend in zip(in_use, blends, strict=True):
             if len(others := order[~is_scored & (pool.folds == fold)]):
                 added[others] = scorer.of_folds([blend], features, others)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,22 +17,23 @@ from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.folds import assign_folds, by_first_row
 from divbench.learn.learners import Learner, Model, default_learners
-from divbench.learn.recurrence import add_recurrence
 from divbench.learn.refiners import Step, refinements, steepening
 from divbench.learn.solvers import fit_ridge
 from divbench.learn.stack import Stack, outputs_of
 from divbench.learn.targets import Target
 
 _CALIBRATION_STEPS = 8
-# With less held-out log likelihood than this, there is no learning curve to measure.
-_LEAST_GAIN_FOR_A_CURVE = 3.0
+# The learning curve is not worth two more fits if the held-out log likelihood is below the first,
+# or so many times its optimism.
+_LEAST_GAIN_FOR_A_CURVE, _SETTLED = 3.0, 15
 
 
 @dataclass(frozen=True)
 class Progress:
     """What the log loss, a mean over rows, says of how much a stack has yet to learn.
 
-    optimism : how much lower it is on the rows that the models and their weights saw.
+    optimism : how much lower it is on the rows that the models saw.
+    weights_optimism : how much lower it is with weights that were fitted to all held-out rows.
     slope : how much higher it is when the models learn from half of those rows.
     slope_error : the standard error of that.
     unseen, most_unseen : what rare values would still reveal; the likeliest amount, and the most.
@@ -40,13 +41,13 @@ class Progress:
     """
 
     optimism: float = 0.0
+    weights_optimism: float = 0.0
     slope: float = 0.0
     slope_error: float = 0.0
     unseen: float = 0.0
     most_unseen: float = 0.0
     rows: float = 1.0
     agreement: Agreement = Agreement()  # noqa: RUF009  # it is frozen
-    debug: object = None
 
 
 @dataclass(frozen=True)
@@ -61,54 +62,47 @@ class _Rescaled:
 
 
 def grow(
-    stack: Stack,
-    learners: Sequence[Learner] | None,
-    scoring: Target,
-    units: Indices,
-    context: Context,
-) -> Progress:
-    """Add the learners, or else the default ones and their refiners.
-
-    `scoring` is the stack's target, with each stratum weighted as it is among all rows.
-    """
+    stack: Stack, learners: Sequence[Learner] | None, units: Indices, context: Context
+) -> list[Step]:
+    """Add the learners, or else the default ones and their refiners. Gives the steps taken."""
     entered = default_learners(stack.target) if learners is None else learners
     _enter(stack, entered, context)
-    steps = []
-    for name, add in (refinements if learners is None else steepening)(stack, context):
+    steps: list[Step] = [(each.name, partial(_enter_again, each, context)) for each in entered]
+    for name, add in refinements(stack, units, context) if learners is None else steepening(stack):
         add(stack, name)
         steps.append((name, add))
     stack.prune()
+    return steps
 
-    by_fold = stack.nested_scores()
-    scores = stack.held_out(by_fold[None])[0]
-    loss = scoring.mean_loss(scores)
+
+def progress_of(stack: Stack, steps: list[Step], scoring: Target, units: Indices) -> Progress:
+    """`scoring` is the stack's target, with each stratum weighted as it is among all rows."""
+    scores, loss = stack.nested_scores(), scoring.mean_loss(stack.scores())
     seen = [
         scoring.take(training).mean_loss(own[training])
-        for own, (training, _) in zip(by_fold, stack.splits, strict=True)
+        for own, (training, _) in zip(stack.scores_by_fold(), stack.splits, strict=True)
     ]
-    optimism = max(loss - float(np.mean(seen)), 0) + loss - scoring.mean_loss(stack.scores())
-    slope = error = 0.0
-    if (on_half := _on_half(stack, entered, steps, units, context.child("half"))) is not None:
-        changes = scoring.losses(on_half) - scoring.losses(scores)
-        slope = float(np.average(changes, weights=scoring.weights))
-        by_unit = np.bincount(units, scoring.weights * (changes - slope))
-        error = float(np.linalg.norm(by_unit) / scoring.weights.sum())
-    debug = {name: stack.weight_of(name) for name in stack.names}
-    agreement = Agreement.of(stack.features, *stack.target.derivatives(scores), units)
-    unseen = add_recurrence(stack, units) if learners is None else (0.0, 0.0)
-    rows = float(stack.target.weights.sum())
-    return Progress(max(optimism, 0.0), slope, error, *unseen, rows, agreement, debug)
+    progress = Progress(
+        optimism=max(loss - float(np.mean(seen)), 0),
+        weights_optimism=max(scoring.mean_loss(scores) - loss, 0),
+        agreement=Agreement.of(stack, units),
+    )
+    gain, rows = stack.gain(), float(stack.target.weights.sum())
+    has_curve = _LEAST_GAIN_FOR_A_CURVE < gain < _SETTLED * rows * progress.optimism
+    if not has_curve or (on_half := _on_half(stack, steps, units)) is None:
+        return progress
+    changes = scoring.losses(on_half) - scoring.losses(scores)
+    slope = float(np.average(changes, weights=scoring.weights))
+    by_unit = np.bincount(units, scoring.weights * (changes - slope))
+    error = float(np.linalg.norm(by_unit) / scoring.weights.sum())
+    return replace(progress, slope=slope, slope_error=error)
 
 
-def _on_half(
-    whole: Stack, learners: Sequence[Learner], steps: list[Step], units: Indices, context: Context
-) -> Array | None:
+def _on_half(whole: Stack, steps: list[Step], units: Indices) -> Array | None:
     """The held-out scores of the models in use, when they train on half as many rows.
 
     Two fits are enough: each learns from one half of the units, and scores the other.
     """
-    if whole.gain() < _LEAST_GAIN_FOR_A_CURVE:
-        return None
     halves = assign_folds(by_first_row(whole.target.strata), by_first_row(units), 2)
     sides, folds = [np.flatnonzero(halves == k) for k in (0, 1)], len(whole.splits)
     splits = [(own[: len(own) - len(own) // folds], rest) for own, rest in (sides, sides[::-1])]
@@ -116,15 +110,17 @@ def _on_half(
         return None
     stack = Stack(whole.features, whole.target, splits, races=False)
     is_built_on = whole.weight_of("steepened") > 0  # even by models that kept no weight
-    used = [e for e in learners if whole.weight_of(e.name) or (is_built_on and not e.raced)]
     try:
-        _enter(stack, used, context)
+        for name, add in steps:
+            if whole.weight_of(name) or (is_built_on and name in whole.names):
+                add(stack, name)
     except NotApplicable:  # an outside model, for want of rows
         return None
-    for name, add in steps:
-        if whole.weight_of(name):
-            add(stack, name)
-    return np.asarray(stack.held_out(stack.nested_scores()[None])[0])
+    return stack.nested_scores()
+
+
+def _enter_again(learner: Learner, context: Context, stack: Stack, name: str) -> None:
+    _enter(stack, [learner], context.child("again"))
 
 
 def _enter(stack: Stack, learners: Sequence[Learner], context: Context) -> None:

@@ -10,11 +10,13 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
+from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.learners import (
     FEWEST_ROWS_OF_A_CLASS,
     FINE_KERNEL,
     KERNELS,
+    LAPLACE_KERNEL,
     AgainstRest,
     Fit,
     Model,
@@ -39,6 +41,8 @@ _RIVALLING_SHARE = 0.9
 _STEEPNESSES = np.array([0.6, 2.0, 6.0])
 _LEAST_STEEP_GAIN = 4.0
 _MANY_PARAMETERS = 35
+# The exact kernel is slow, so it is tried only if neighbours' residuals agree this clearly.
+_HINTING_Z = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class _Steepened:
         return np.tanh(np.multiply.outer(_STEEPNESSES, self.blend(rows)))
 
 
-def steepening(stack: Stack, context: Context) -> Iterator[Step]:
+def steepening(stack: Stack) -> Iterator[Step]:
     """Curves of the stack itself, for a score that levels off or has a sharp edge."""
 
     def outputs(stack: Stack) -> Array:
@@ -64,14 +68,14 @@ def steepening(stack: Stack, context: Context) -> Iterator[Step]:
         yield "steepened", add
 
 
-def refinements(stack: Stack, context: Context) -> Iterator[Step]:
+def refinements(stack: Stack, units: Indices, context: Context) -> Iterator[Step]:
     """Each step must be taken before the next is asked for."""
     if stack.target.shape:
         yield "trees", partial(_add_trees_by_class, context)
         return
     if stack.weight_of(*(each.name for each in KERNELS)) > _LEADING_WEIGHT:
         yield FINE_KERNEL.name, partial(_enter, FINE_KERNEL.fit, context)
-    yield from steepening(stack, context)
+    yield from steepening(stack)
     if grid := _telling_grid(stack):
         yield "cells", partial(_enter, lambda rows, target, _: grid.fit(rows, target), context)
         encoder = stack.features.encoder
@@ -83,6 +87,8 @@ def refinements(stack: Stack, context: Context) -> Iterator[Step]:
     if stack.weights @ stack.parameters() > _MANY_PARAMETERS:
         yield "plain trees", partial(_add_trees, context)
     yield "trees", partial(_add_trees, context, on_top=True)
+    if isinstance(stack.target, Classes) and Agreement.of(stack, units).z > _HINTING_Z:
+        yield LAPLACE_KERNEL.name, partial(_enter, LAPLACE_KERNEL.fit, context)
 
 
 def _telling_grid(stack: Stack) -> Grid | None:

@@ -156,8 +156,12 @@ class Stack:
                 kept[worst] = True
 
     def weights_by_fold(self) -> Array:
-        """For the variants in use, weights that have not seen the fold's own rows."""
-        used, found = self.weights > 0, np.zeros((len(self.splits), len(self.weights)))
+        """Weights that have not seen the fold's own rows, for the variants in use.
+
+        Among few rows, that choice of variants would itself flatter the fit, so all are offered.
+        """
+        used = (self.weights > 0) | (len(self.target) < _FEWEST_ROWS_TO_RACE_ON)
+        found = np.zeros((len(self.splits), len(self.weights)))
         for fold, weights in enumerate(found):
             rows = np.flatnonzero(self._folds != fold)
             outputs, target = self.unseen[used][:, rows], self.target.take(rows)
@@ -165,9 +169,14 @@ class Stack:
         return found
 
     def nested_scores(self, weights: Array | None = None) -> Array:
-        """Each fold's scores at all rows, by `weights_by_fold`."""
-        weights = self.weights_by_fold() if weights is None else weights
-        return np.array([combined(own, self.outputs[:, fold]) for fold, own in enumerate(weights)])
+        """Held out from the models and, by `weights_by_fold`, from their weights too."""
+        weights, scores = (
+            self.weights_by_fold() if weights is None else weights,
+            self.target.zeros(),
+        )
+        for own, (_, rows) in zip(weights, self.splits, strict=True):
+            scores[rows] = combined(own, self.unseen[:, rows])
+        return scores
 
     def blend(self, fold: int, weights: Array) -> Blend:
         """The stacked model of one fold."""

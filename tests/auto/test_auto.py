@@ -60,7 +60,7 @@ def test_copies_of_a_row_are_not_mistaken_for_a_difference():
     p, q = (np.repeat(rng.normal(size=(60, 3)), 6, axis=0) for _ in range(2))
     found = divbench.estimate(p, q)
     assert found.interval[0] == 0
-    assert found.rows == (60, 60)
+    assert found.rows == (360, 360)
 
 
 @pytest.mark.parametrize("shift", [8, 1e6])

@@ -93,7 +93,7 @@ def test_each_measure_is_read_off_one_cross_fit():
         assert found.accuracy.value == pytest.approx(best, abs=0.015)
         assert found.p_value < 1e-9
         assert found.interval[0] < truth < found.interval[1]
-    assert fits == [6400] * 5 + [3200] * 5  # the second five for the learning curve
+    assert fits == [6400] * 5
 
 
 def test_a_pipeline_gets_a_frame_with_its_columns_in_place():

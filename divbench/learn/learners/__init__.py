@@ -155,11 +155,13 @@ KERNELS = (
 )
 # Tried where a kernel leads, to see whether the loss still falls with capacity.
 FINE_KERNEL = Learner("fine kernel", _kernel("normal", reach=14.0, density=2.0))
+LAPLACE_KERNEL = Learner("laplace kernel", partial(_on_view, "matrix", LaplaceRidge.fit))
 
 # In the order in which they are raced.
 _FOR_TWO_CLASSES = (
     _TERMS,
     Learner("columnwise", _columnwise, raced=False),
+    Learner("linear", partial(_on_view, "matrix", _Linear.fit)),
     Learner("normal gaussians", _ellipsoids("normal")),
     Learner("warped gaussians", _ellipsoids("warped")),
     Learner("straight gaussians", _ellipsoids("straight")),
@@ -172,7 +174,7 @@ _FOR_MANY_CLASSES = (
     Learner("gaussians", partial(_on_view, "matrix", discriminants.Discriminants.fit), raced=False),
     Learner("plain gaussians", partial(_on_view, "plain matrix", discriminants.Discriminants.fit)),
     Learner("terms", _terms_in_turn),
-    Learner("laplace kernel", partial(_on_view, "matrix", LaplaceRidge.fit)),
+    LAPLACE_KERNEL,
     Learner("shares", lambda _, target, __: _Shares(np.log(target.shares + 1 / len(target)))),
 )
 _FOR_NUMBERS = (

@@ -24,7 +24,7 @@ _NEWTON_STEPS = 2
 _LEAST_VARIANCE = 0.01
 _JITTER = 1e-6
 _LEAST_EXPONENT = -25.0
-# The exact machine for many classes.
+# The exact machine. Its ridge is large enough for single precision.
 _MOST_EXACT_ROWS, _ROWS_FOR_GRADIENTS = 2500, 250
 _RIDGES = (0.5, 0.5, 0.05)  # of each pass
 _INDICATOR_SLOPE = 6.0  # makes fitted indicators about as large as log likelihoods
@@ -135,12 +135,12 @@ class LaplaceRidge:
         metric, passes = np.eye(x.shape[1]), []
         for ridge in _RIDGES:
             stretch = metric / np.sqrt(2 * np.sum((x @ metric).var(axis=0)) + _JITTER)
-            at = x @ stretch
+            at = (x @ stretch).astype(np.float32)
             distances = _distances(at, at)
             near, gram = distances[:_ROWS_FOR_GRADIENTS].copy(), _decayed(distances)
             np.fill_diagonal(gram, 1 + ridge / target.weights)
             factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-            loadings = cho_solve(factor, residuals, check_finite=False)
+            loadings = cho_solve(factor, residuals.astype(np.float32), check_finite=False)
             passes.append((stretch, at, _INDICATOR_SLOPE * loadings))
             if len(passes) < len(_RIDGES):
                 # The kernel has a cusp at its centre, which adds no slope.
@@ -152,7 +152,11 @@ class LaplaceRidge:
 
     def __call__(self, x: Array) -> Array:
         return np.array(
-            [_decayed(_distances(x @ stretch, at)) @ each for stretch, at, each in self.passes]
+            [
+                _decayed(_distances((x @ stretch).astype(np.float32), at)) @ each
+                for stretch, at, each in self.passes
+            ],
+            np.float64,
         )
 
 

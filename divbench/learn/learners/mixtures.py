@@ -15,7 +15,7 @@ _PRICE_OF_A_PARAMETER = 1.5  # in log likelihood
 _MOST_FAILURES = 2
 _ROWS_A_COLUMN_A_COMPONENT = 4
 _EM_STEPS = 20
-_EM_TOLERANCE = 1e-3  # of the mean log density
+_EM_TOLERANCE = 1e-3  # of the mean log density, for each column
 _LEAST_VARIANCE = 1e-6
 _LEAST_LOG_SHARE = -50
 # Steps towards one sample, and how many rows of the pooled fit hold it back: so many, and so many
@@ -84,7 +84,7 @@ class GaussianMixture:
         mixture, d, before = self, self.means.shape[1], -np.inf
         for _ in range(steps):
             log_density, shares = mixture.explain(terms)
-            if abs(before - log_density.mean()) < _EM_TOLERANCE:
+            if abs(before - log_density.mean()) < _EM_TOLERANCE * d:
                 break
             before, sums = log_density.mean(), (shares * weights) @ terms.T
             if prior is None:

@@ -149,8 +149,9 @@ class Factors:
 
     def of_terms(self, terms: list[Term]) -> Array:
         """A row for each term. The empty term is the constant."""
-        values = np.ones((len(terms), len(self.features)))
+        values = np.empty((len(terms), len(self.features)))
         for row, term in zip(values, terms, strict=True):
-            for factor in term:
+            row[:] = self[term[0]] if term else 1
+            for factor in term[1:]:
                 row *= self[factor]
         return values
