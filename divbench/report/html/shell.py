@@ -37,7 +37,7 @@ def render(template: str, data: Any, **values: Any) -> str:
 
 
 def packed(data: Any) -> str:
-    """Bulky data as text of a sixth of its size, which `unpacked` in elements.js reads."""
+    """Bulky data as text of about a quarter of its size, which `unpacked` in elements.js reads."""
     text = json.dumps(_plain(data), **_JSON)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 
