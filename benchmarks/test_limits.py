@@ -147,3 +147,19 @@ def test_start_up(figure, tmp_path):
     figure("divbench --help", min(helps), "s", at_most=0.3)
     figure("a small estimate, first run", cold_seconds, "s", at_most=15)
     figure("a small estimate, once compiled", min(each for each, _ in warm), "s", at_most=2)
+
+
+def test_start_up_of_diff(figure, tmp_path):
+    files = tmp_path / "p.csv", tmp_path / "q.csv"
+    for path, sample in zip(files, np.random.default_rng(0).normal(size=(2, 200, 2)), strict=True):
+        np.savetxt(path, sample, delimiter=",", header="x,y", comments="")
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")}
+    diff, imports = (
+        min(wall_seconds(*arguments, **bytecode)[0] for _ in range(4))
+        for arguments in (
+            ["-m", "divbench", "diff", *files],
+            ["-c", "import numpy, pandas, pyarrow"],
+        )
+    )
+    figure("diff of two small files", diff, "s", at_most=2)
+    figure("  against importing NumPy, pandas and pyarrow", diff / imports, "x", at_most=2.5)

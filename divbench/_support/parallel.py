@@ -6,9 +6,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 from divbench._support.errors import InputError
@@ -35,6 +36,24 @@ def usable_cores() -> int:
     import joblib
 
     return int(joblib.cpu_count())
+
+
+@contextmanager
+def serial_algebra() -> Iterator[None]:
+    """Whole jobs share the cores better than BLAS does, and its sums depend on its threads."""
+    if _is_in_a_job.get():  # the limit is the process's, so a job must leave it to its starter
+        yield
+        return
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  # it has its own BLAS, and only one that is loaded is limited
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from divbench.kernels.between_subjects import GrowingTreeBetween as GrowingTreeB
 from divbench.kernels.between_subjects import spanning_tree_between as spanning_tree_between
 from divbench.kernels.compiling import compiling_in_turn
 from divbench.kernels.crossings import GrowingTree as GrowingTree
-from divbench.kernels.distances import mean_distance, own_box_radii
+from divbench.kernels.distances import distance_matrix, mean_distance, own_box_radii
 from divbench.kernels.gaussian import (
     Sums,
     cross_sums,
@@ -41,6 +41,7 @@ __all__ = [
     "Tree",
     "compiling_in_turn",
     "cross_sums",
+    "distance_matrix",
     "log_gaussian_sums",
     "mean_distance",
     "neighbours",

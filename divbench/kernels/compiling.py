@@ -1,15 +1,16 @@
 """The one way that code gets compiled."""
 
+import functools
 import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,29 +20,27 @@ _STAMP = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _
 _MOST_WAIT_SECONDS = 30
 
 
-class _OptionalCache(caching.FunctionCache):
-    """A full disk or a quota costs only the time to compile again."""
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        try:
-            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
-        except OSError:
-            with suppress(OSError):  # its index is written first, and may now name older code
-                self.flush()  # type: ignore[no-untyped-call]
-
-
 def jit(function: F) -> F:
-    """Compile on first use, releasing the GIL, and keep the result on disk where possible.
+    """For Python to call: compiled on first use, kept on disk where possible, and free of the GIL.
 
     Arithmetic is strict IEEE, division by zero gives inf or NaN, and indices are not checked.
     """
-    function.__qualname__ += f"_{_STAMP:08x}"  # names the cache's files
+    own_source = Path(function.__code__.co_filename).read_bytes()
+    function.__qualname__ += f"_{zlib.crc32(own_source, _STAMP):08x}"  # names the cache's files
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.jit(**options)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        # What `cache=True` does, with a cache of ours.
-        compiled._cache = _OptionalCache(function)  # type: ignore[no-untyped-call]
-    return cast(F, compiled)
+    try:
+        compiled = numba.jit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        compiled = numba.jit(**options)(function)
+
+    @functools.wraps(function)
+    def run(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except OSError:  # a full disk: it is compiled by now, and was only not saved
+            return compiled(*arguments)
+
+    return cast(F, run)
 
 
 def inlined(function: F) -> F:

@@ -1,13 +1,14 @@
-"""Mean distances over all pairs of rows, and neighbours in the maximum norm, in linear memory."""
+"""Distances over all pairs of rows, their mean, and neighbours in the maximum norm."""
 
 import math
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.arrays import Array, Indices
 from divbench._support.errors import NotApplicable
-from divbench.contracts import Array, Indices
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
 from divbench.kernels.lanes import (
@@ -23,6 +24,7 @@ from divbench.kernels.lanes import (
     where,
 )
 from divbench.kernels.packets import add_distances, aligned, as_rows, pack, safe_unit
+from divbench.kernels.products import MANY_COLUMNS, over_blocks
 from divbench.kernels.threads import in_shares, run_shares
 
 _TILE = 64
@@ -41,13 +43,62 @@ def mean_distance(points: ArrayLike, others: ArrayLike | None = None) -> float:
     if not pairs:
         raise NotApplicable("a mean distance needs a pair of rows")
     unit = safe_unit(rows, other)
-    packets, other = pack(rows / unit), other / unit
+    if unit != 1:
+        rows, other = rows / unit, other / unit
+    if rows.shape[1] >= MANY_COLUMNS:
+        sums = over_blocks(_sum_of_roots, rows, other, own=own)
+        return sum(each for _, _, each in sums) / pairs * unit
+    packets = pack(rows)
 
     def work(first: int, step: int) -> float:
         return _add_roots(packets, len(rows), other, own, aligned(WIDTH * _TILE), first, step)
 
     seconds = pairs * (8e-10 + 4e-11 * rows.shape[1])
     return sum(in_shares(work, len(packets), seconds)) / pairs * unit
+
+
+def _sum_of_roots(squared: Array, is_on_diagonal: bool) -> float:
+    return float(np.sqrt(squared, out=squared).sum()) / (1 + is_on_diagonal)
+
+
+def distance_matrix(
+    points: ArrayLike,
+    others: ArrayLike,
+    metric: Literal["euclidean", "sqeuclidean", "cityblock"] = "euclidean",
+) -> Array:
+    """SciPy's `cdist`, but several times as quick in many columns.
+
+    >>> distance_matrix([[0, 0]], [[3, 4]], "cityblock")
+    array([[7.]])
+    """
+    rows = as_rows(points)
+    other = as_rows(others, rows.shape[1])
+    if rows.shape[1] < MANY_COLUMNS or not len(rows) * len(other):
+        from scipy.spatial.distance import cdist
+
+        return cdist(rows, other, metric)
+    if metric == "cityblock":
+        packets = pack(other)
+        sums = np.empty((len(rows), len(packets) * WIDTH))
+        seconds = 5e-11 * sums.size * rows.shape[1]
+        run_shares(partial(_add_gaps, rows, packets, sums), len(packets), seconds)
+        return np.ascontiguousarray(sums[:, : len(other)])
+    matrix = np.empty((len(rows), len(other)))
+    for i, j, squared in over_blocks(lambda squared, _: squared, rows, other, own=False):
+        matrix[i, j] = squared
+    return np.sqrt(matrix, out=matrix) if metric == "euclidean" else matrix
+
+
+@jit
+def _add_gaps(rows: Array, packets: Array, sums: Array, first: int, step: int) -> None:
+    columns, zero = rows.shape[1], splat(0.0)
+    for packet in range(first, len(packets), step):
+        for row in range(len(rows)):
+            lanes = zero
+            for j in range(columns):
+                gap = load(packets, packet * columns + j) - broadcast(rows, row * columns + j)
+                lanes += maximum(gap, zero - gap)
+            store(sums, row * len(packets) + packet, lanes)
 
 
 @jit

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.arrays import Array
 from divbench._support.errors import InputError, NotApplicable
-from divbench.contracts import Array
 from divbench.kernels.compiling import jit
 from divbench.kernels.lanes import WIDTH, half_to_the, load, splat, store, total, where
 from divbench.kernels.moments import SCALE, shifted_log_sums
 from divbench.kernels.packets import add_distances, aligned, as_rows, pack
+from divbench.kernels.products import MANY_COLUMNS, over_blocks
 from divbench.kernels.threads import in_shares
 
 # Wide kernels are multiplied by 2^_HEADROOM, which nearly doubles the range before underflow.
@@ -56,6 +57,9 @@ def cross_sums(
     points, queries = _scaled(widths, points, queries)
     if len(queries) == 0:
         return Sums(np.empty(0), np.full(len(points), -np.inf), -np.inf)
+    if points.shape[1] >= MANY_COLUMNS:
+        at_queries, at_points, overlap = _sums_by_products(queries, points, own=False)
+        return Sums(at_queries, at_points if both_ways else None, overlap)
     by_query, by_point, wide = _sums(queries, points, own=False)
     return Sums(
         _logs(by_query, queries, points, own=False),
@@ -69,6 +73,9 @@ def own_sums(points: ArrayLike, widths: ArrayLike) -> Sums:
     (points,) = _scaled(widths, points)
     if len(points) == 1:
         return Sums(np.array([-np.inf]), None, -np.inf)
+    if points.shape[1] >= MANY_COLUMNS:
+        by_row, by_column, overlap = _sums_by_products(points, points, own=True)
+        return Sums(np.logaddexp(by_row, by_column), None, overlap + math.log(2))
     from_later, from_earlier, wide = _sums(points, points, own=True)
     logs = _logs(from_later + from_earlier, points, points, own=True)
     return Sums(logs, None, _log_overlap(2 * wide, points, points, own=True))
@@ -106,6 +113,37 @@ def _sums(queries: Array, points: Array, *, own: bool) -> tuple[Array, Array, fl
         by_point += share
         wide += wide_share
     return by_query[: len(queries)], by_point, wide
+
+
+def _sums_by_products(queries: Array, points: Array, *, own: bool) -> tuple[Array, Array, float]:
+    """The logs of what `_sums` gives, for many columns."""
+    by_query, by_point = np.full(len(queries), -np.inf), np.full(len(points), -np.inf)
+    overlap = -np.inf
+    for i, j, (by_row, by_column, wide) in over_blocks(_block_logs, queries, points, own=own):
+        by_query[i] = np.logaddexp(by_query[i], by_row)
+        by_point[j] = np.logaddexp(by_point[j], by_column)
+        overlap = np.logaddexp(overlap, wide)
+    return by_query, by_point, float(overlap)
+
+
+def _block_logs(squared: Array, is_on_diagonal: bool) -> tuple[Array, Array, float]:
+    """Relative to the block's largest kernel. A block on the diagonal has each pair twice."""
+    if is_on_diagonal:
+        np.fill_diagonal(squared, np.inf)
+    least, log_2 = squared.min(), math.log(2)
+    kernels = np.subtract(least, squared)
+    np.exp2(np.maximum(kernels, -500, out=kernels), out=kernels)
+    wide = math.log(kernels.sum()) - (least + is_on_diagonal) * log_2
+    kernels *= kernels
+    logs = []
+    for sums, rows in (kernels.sum(axis=1), squared), (kernels.sum(axis=0), squared.T):
+        in_bits = np.log2(sums) - 2 * least
+        far = sums < _SMALLEST_TRUSTED**2
+        nearest = rows[far].min(axis=1, keepdims=True)
+        shifted = np.exp2(2 * np.maximum(nearest - rows[far], -500))
+        in_bits[far] = np.log2(shifted.sum(axis=1)) - 2 * nearest[:, 0]
+        logs.append((in_bits - is_on_diagonal) * log_2)
+    return logs[0], logs[1], wide
 
 
 def _logs(sums: Array, queries: Array, points: Array, *, own: bool) -> Array:

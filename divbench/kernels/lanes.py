@@ -11,7 +11,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
@@ -77,7 +76,7 @@ def _primitive(result: Any, *parameters: Any, named: Any = None) -> Callable[[An
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), values)
 
 
 def _constant(value: float, kind: Any = _FLOATS) -> Any:

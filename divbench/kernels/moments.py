@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from divbench.contracts import Array, Indices
+from divbench._support.arrays import Array, Indices
 from divbench.kernels.compiling import jit
 from divbench.kernels.kdtree import Tree
 from divbench.kernels.lanes import (

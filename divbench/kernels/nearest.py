@@ -1,19 +1,19 @@
 """Exact nearest neighbours.
 
 Sixteen queries walk the tree together. Its leaves grow with the dimension, so that where
-nothing can be pruned the walk is a blocked brute-force search.
+nothing can be pruned the walk is a blocked brute-force search. In many columns, matrix products
+find the candidates instead.
 """
 
-import copy
 import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError, NotApplicable
-from divbench.contracts import Array, Indices
-from divbench.kernels.compiling import inlined, jit
+from divbench.kernels.compiling import jit
 from divbench.kernels.kdtree import AXIS, LEFT, START, STOP, Tree
 from divbench.kernels.lanes import (
     WIDTH,
@@ -29,6 +29,7 @@ from divbench.kernels.lanes import (
 from divbench.kernels.packets import (
     add_distances,
     distances_to_box,
+    insert,
     pack,
     packet_count,
     padded,
@@ -79,8 +80,7 @@ def _neighbours(asking: Tree, query_groups: Array, tree: Tree, k: int) -> tuple[
         return distances, indices
     queries = asking.rows
     if (unit := safe_unit(asking.boxes[0], tree.boxes[0])) != 1:
-        tree = copy.copy(tree)
-        queries, tree.rows, tree.boxes = queries / unit, tree.rows / unit, tree.boxes / unit
+        queries, tree = queries / unit, tree.divided_by(unit)
     groups, node_groups = np.arange(float(len(tree))), np.full(len(tree.nodes), MIXED)
 
     def keep(part: slice, squared: Array, found: Indices) -> None:
@@ -123,6 +123,9 @@ def search(
     the positions in `tree.rows`. Where there are too few, these are the limit and -1.
     """
     count, columns = queries.shape
+    if tree.is_flat:
+        tree.by_products(queries, query_groups, limits, groups, k, keep)
+        return
     leaf_rows = WIDTH if columns <= 4 else 2 * WIDTH if columns <= 12 else 8 * WIDTH
     indexed = (tree.rows, groups, tree.nodes, tree.boxes, node_groups, leaf_rows)
     packets = packet_count(count)
@@ -190,17 +193,4 @@ def _walk(
                     lane = first_lane(hits)
                     hits &= hits - 1
                     row = packet * WIDTH + lane
-                    bounds[row] = _insert(squared, found, row, scratch[lane], point)
-
-
-@inlined
-def _insert(squared: Array, found: Indices, query: int, distance: float, point: int) -> float:
-    """Put a point in a query's sorted list, and return the list's last distance."""
-    row, last = np.uintp(query), squared.shape[1] - 1
-    place = last
-    while place > 0 and squared[row, np.uintp(place - 1)] > distance:
-        squared[row, np.uintp(place)] = squared[row, np.uintp(place - 1)]
-        found[row, np.uintp(place)] = found[row, np.uintp(place - 1)]
-        place -= 1
-    squared[row, np.uintp(place)], found[row, np.uintp(place)] = distance, point
-    return float(squared[row, np.uintp(last)])
+                    bounds[row] = insert(squared, found, row, scratch[lane], point)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from divbench.contracts import Array
+from divbench._support.arrays import Array
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.lanes import (
     WIDTH,
@@ -91,7 +91,7 @@ def _hermite(squared: float, sixth: bool) -> float:
     return (squared - 6) * squared + 3
 
 
-@jit
+@inlined
 def _roughness(
     x: Array, rows: int, pilot: float, order: float, places: Array, masses: Array, table: Array
 ) -> float:

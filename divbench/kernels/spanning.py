@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from divbench.contracts import Array, Indices
+from divbench._support.arrays import Array, Indices
 from divbench.data.ordering import sorting_order
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
@@ -37,10 +37,11 @@ def spanning_tree(points: ArrayLike, rng: np.random.Generator | None = None) -> 
     if len(rows) < 2:
         return np.empty((0, 2), dtype=np.intp)
     order, chains = sorting_order(rows[:, 0]), np.empty((0, 2), dtype=np.intp)
+    first = _taken(rows[:, 0].copy(), order)
+    if (is_tied := first[1:] == first[:-1]).any():
+        tied = np.flatnonzero(np.append(is_tied, False) | np.append(False, is_tied))
+        order, chains = _chain_copies(rows, order, tied, rng or np.random.default_rng(0))
     distinct = _taken(rows, order)
-    if (distinct[1:, 0] == distinct[:-1, 0]).any():
-        order, chains = _chain_copies(rows, rng or np.random.default_rng(0))
-        distinct = _taken(rows, order)
     distinct /= safe_unit(distinct)
     tree = Tree(distinct)
     edges = _taken(_taken(order, tree.order), _Forest(tree).joined())
@@ -63,11 +64,17 @@ def _taken(values: NDArray[Any], indices: NDArray[Any]) -> NDArray[Any]:
     return taken
 
 
-def _chain_copies(rows: Array, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    """One index for each distinct row, in sorted order, and the edges that attach its copies."""
-    order = np.lexsort(rows.T[::-1])
-    ordered = rows.take(order, axis=0)
-    is_new = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
+def _chain_copies(
+    rows: Array, order: Indices, tied: Indices, rng: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """One index for each distinct row, in sorted order, and the edges that attach its copies.
+
+    `order` sorts the first column, which is `tied` at some of its places.
+    """
+    among = np.sort(order[tied])
+    order[tied] = among[np.lexsort(rows[among].T[::-1])]
+    ordered, is_new = rows[order[tied]], np.ones(len(rows), dtype=np.bool_)
+    is_new[tied[1:]] = (ordered[1:] != ordered[:-1]).any(axis=1)
     order = order[np.lexsort((rng.permutation(len(rows)), np.cumsum(is_new)))]
     copies = np.flatnonzero(~is_new)
     return order[is_new], np.column_stack([order[copies - 1], order[copies]])

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from divbench.contracts import Array, Indices
+from divbench._support.arrays import Array, Indices
 from divbench.kernels.compiling import jit
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from divbench.contracts import Array, Mask
+from divbench._support.arrays import Array, Mask
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.lanes import WIDTH, half_to_the, load, splat, store
 from divbench.kernels.packets import aligned

@@ -34,6 +34,7 @@ def start(script, **environment):
 def test_results_do_not_depend_on_the_thread_count(monkeypatch):
     monkeypatch.setattr(threads, "_SECONDS_PER_SHARE", 1e-5)
     p, q = np.random.default_rng(0).normal(size=(2, 1500, 3))
+    wide = np.random.default_rng(1).normal(size=(1400, 128))
 
     def results(count):
         monkeypatch.setenv("DIVBENCH_THREADS", str(count))
@@ -44,6 +45,9 @@ def test_results_do_not_depend_on_the_thread_count(monkeypatch):
             kernels.spanning_tree(p.round(1)),
             *LeaveOneOut(p, by_column=True).moments(np.full(3, 0.3)),
             *solve_widths(np.sort(p.T)),
+            *cross_sums(wide[:700], wide[700:], 3.0, both_ways=True),
+            *kernels.own_neighbours(wide, 3),
+            kernels.mean_distance(wide),
         ]
 
     for one, several in zip(results(1), results(3), strict=True):

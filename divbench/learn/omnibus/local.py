@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from divbench._support.arrays import Array, Indices
-from divbench.kernels import own_neighbours
+from divbench.kernels import distance_matrix, own_neighbours
 from divbench.learn.omnibus.joint import MOMENT_ROWS
 from divbench.learn.omnibus.statistics import Family, peak, total
 from divbench.learn.permutations import Relabelling, Singles
@@ -84,7 +83,9 @@ def _heights(points: Array) -> Iterator[Singles]:
     """At each width, the (rows, landmarks) heights of the bumps."""
     parts = np.array_split(points, -(-len(points) // _REACH_ROWS))
     landmarks = points[:_LANDMARKS]
-    squares = np.vstack([cdist(part, landmarks, "sqeuclidean").astype("f") for part in parts])
+    squares = np.vstack(
+        [distance_matrix(part, landmarks, "sqeuclidean").astype("f") for part in parts]
+    )
     widths = np.quantile(squares[:_REACH_ROWS], _REACHES, axis=0).astype(np.float32) + _JITTER
     for width in (*widths, _RIM * widths[-1]):
         exponents = squares / -width

@@ -11,12 +11,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from divbench import NotApplicable
 from divbench.contracts import Array, Mask
-from divbench.kernels import decaying_sums
+from divbench.kernels import decaying_sums, distance_matrix
 from divbench.learn import permutation_p_value, shuffles
 
 Singles = NDArray[np.float32]
@@ -101,7 +100,9 @@ class _Pairs:
 
     def __init__(self, rows: Array, metric: Literal["cityblock", "euclidean"]) -> None:
         self._bands = {
-            start: cdist(rows[start : start + _BAND_ROWS], rows[start:], metric).astype(np.float32)
+            start: distance_matrix(rows[start : start + _BAND_ROWS], rows[start:], metric).astype(
+                np.float32
+            )
             for start in range(0, len(rows), _BAND_ROWS)
         }
 

@@ -27,9 +27,9 @@ def median_distance(p: Array, q: Array) -> float:
 
     The median over the pooled rows has no stable limit once samples of one size are far apart.
     """
-    from scipy.spatial.distance import cdist
+    from divbench.kernels import distance_matrix
 
-    distances = cdist(_evenly_spaced(p, q), _evenly_spaced(q, p))
+    distances = distance_matrix(_evenly_spaced(p, q), _evenly_spaced(q, p))
     if not distances.any():
         raise NotApplicable("nearly all rows are equal, so there is no kernel width")
     return float(np.median(distances[distances > 0], overwrite_input=True))
@@ -39,7 +39,7 @@ def _evenly_spaced(rows: Array, other: Array) -> Array:
     """A subsample, stratified by distance from `other`, that does not depend on the rows' order."""
     if len(rows) <= _ROWS_FOR_WIDTH:
         return rows
-    offsets = rows - np.median(other, axis=0)
+    offsets = rows - np.median(other.T.copy(), axis=1, overwrite_input=True)
     tie_breaker = np.sum(offsets * np.cos(np.arange(rows.shape[1])), axis=1)
     order = np.lexsort([tie_breaker, np.sum(offsets**2, axis=1)])
     places = (np.arange(_ROWS_FOR_WIDTH) + 0.5) * len(rows) / _ROWS_FOR_WIDTH
@@ -61,13 +61,14 @@ def w2_exact(p: Array, q: Array) -> float:
             f" {len(p):,} x {len(q):,}; use fewer rows, w2-gaussian or energy-unbiased"
         )
     import ot
-    from scipy.spatial.distance import cdist
+
+    from divbench.kernels import distance_matrix
 
     if p.shape[1] == 1:
         return float(ot.wasserstein_1d(p[:, 0], q[:, 0], p=2))
     # A shift adds its square to every plan's cost, and would drown the differences between them.
     centre_p, centre_q = p.mean(axis=0), q.mean(axis=0)
-    costs = cdist(p - centre_p, q - centre_q, "sqeuclidean")
+    costs = distance_matrix(p - centre_p, q - centre_q, "sqeuclidean")
     unit = costs.max() or 1.0  # the solver's tolerances are absolute
     costs /= unit
     cost, log = ot.emd2([], [], costs, numItermax=_MOST_SIMPLEX_STEPS, log=True)

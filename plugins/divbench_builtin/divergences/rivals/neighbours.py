@@ -54,13 +54,13 @@ def _inside(
     radius: Array, nearest: Array, rows: Array, sample: Array, itself: int
 ) -> tuple[Indices, Array]:
     """How many of `sample` are within each row's radius, and how far the last of them is."""
-    from scipy.spatial.distance import cdist
+    from divbench.kernels import distance_matrix
 
     within = nearest <= radius[:, None]
     counts, farthest = within.sum(axis=1), (nearest * within).max(axis=1)
     unfinished = np.flatnonzero(within[:, -1])
     for some in np.array_split(unfinished, 1 + len(unfinished) * len(sample) // _DISTANCES_AT_ONCE):
-        distances = cdist(rows[some], sample)
+        distances = distance_matrix(rows[some], sample)
         # The two routines may round the distance that set the radius differently.
         within = distances <= radius[some, None] * (1 + 1e-12)
         counts[some], farthest[some] = within.sum(axis=1) - itself, (distances * within).max(axis=1)

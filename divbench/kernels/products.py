@@ -1,0 +1,221 @@
+"""Distances in many columns, from matrix products: |x - y|^2 = |x|^2 + |y|^2 - 2 x.y.
+
+A product is several times as quick as differences, but loses digits where rows are much nearer to
+each other than to the origin. So rows are centred, and a distance that may still have lost too
+many is computed again from differences. Blocks keep the memory linear.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise, product
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from divbench._support.arrays import Array, Indices
+from divbench._support.parallel import in_threads, serial_algebra
+from divbench.kernels.compiling import inlined, jit
+from divbench.kernels.lanes import WIDTH, load, multiply_add, splat, total
+from divbench.kernels.packets import insert, safe_unit
+
+T = TypeVar("T")
+Singles = NDArray[np.float32]
+
+# From about this many columns, products beat differences.
+MANY_COLUMNS = 128
+# A tree still prunes many rows if this few directions hold this share of their spread.
+_MANY_ROWS, _FEW_DIRECTIONS, _MOST_OF_THE_SPREAD = 2000, 6, 0.95
+_BLOCK_ROWS, _POINTS_AT_ONCE = 640, 8192
+# A squared distance under this share of |x|^2 + |y|^2 has lost over 6 of its 53 bits.
+_CANCELLED = 2.0**-6
+_SINGLE_ROUNDING, _SINGLE_UNDERFLOW = 2.0**-24, 2.0**-120
+_LARGEST_SINGLE_NORM = 1e60
+_RUN = 32
+
+
+def centre_of(rows: Array) -> Array:
+    """The median of a few of the rows, which no outlier moves."""
+    few = np.sort(rows[:: len(rows) // 32 + 1], axis=0)
+    return np.asarray(few[len(few) // 2])
+
+
+def suits_a_tree(rows: Array) -> bool:
+    """Whether a k-d tree would search these rows sooner than products."""
+    if rows.shape[1] < MANY_COLUMNS or len(rows) < _MANY_ROWS:
+        return rows.shape[1] < MANY_COLUMNS
+    some = rows[:: len(rows) // 64]
+    some = some / safe_unit(some)
+    spreads = np.linalg.svd(some - some.mean(axis=0), compute_uv=False) ** 2
+    return bool(spreads[:_FEW_DIRECTIONS].sum() > _MOST_OF_THE_SPREAD * spreads.sum())
+
+
+def over_blocks(
+    reduce: Callable[[Array, bool], T], queries: Array, points: Array, *, own: bool
+) -> Iterator[tuple[slice, slice, T]]:
+    """`reduce(squared distances, is on the diagonal)` of each block, after its rows and columns.
+
+    If the points are the queries' `own`, the blocks below the diagonal are left out.
+    """
+    centre = centre_of(points)
+    right = points - centre
+    left = right if own else queries - centre
+    left_norms, right_norms = (np.einsum("ij,ij->i", each, each) for each in (left, right))
+
+    def work(block: tuple[slice, slice]) -> tuple[slice, slice, T]:
+        i, j = block
+        squared = left[i] @ right[j].T
+        _complete(squared, left_norms[i], right_norms[j], queries[i], points[j])
+        return i, j, reduce(squared, own and i == j)
+
+    blocks = product(_blocks(len(queries)), _blocks(len(points)))
+    with serial_algebra():
+        yield from in_threads(work, ((i, j) for i, j in blocks if not own or i.start <= j.start))
+
+
+def _blocks(rows: int) -> list[slice]:
+    count = -(-rows // _BLOCK_ROWS)
+    return [slice(*ends) for ends in pairwise(rows * k // count for k in range(count + 1))]
+
+
+@jit
+def _complete(
+    products: Array, left_norms: Array, right_norms: Array, queries: Array, points: Array
+) -> None:
+    """Turn dot products into squared distances."""
+    for i in range(products.shape[0]):
+        row, doubtful = products[i], 0
+        for j in range(len(row)):
+            norms = left_norms[i] + right_norms[j]
+            row[j] = norms - 2 * row[j]
+            doubtful += row[j] < _CANCELLED * norms
+        for j in range(len(row) if doubtful else 0):
+            if row[j] < _CANCELLED * (left_norms[i] + right_norms[j]):
+                row[j] = _squared_distance(queries[i], points[j])
+
+
+class ProductSearch:
+    """`nearest.search` among `points`, with candidates from products in single precision.
+
+    In d columns, rounding moves a squared distance by under (d + 4) u (|x|^2 + |y|^2), with u the
+    unit roundoff (Higham 2002, section 3.1). Every point that this leaves in doubt is a candidate.
+    """
+
+    def __init__(self, points: Array) -> None:
+        self._points, self._centre = points, centre_of(points)
+        # A power of two scales exactly, and keeps the points within the range of a single.
+        self._scale = math.ldexp(1.0, min(-math.frexp(np.ptp(points))[1], 400))
+        self._rounded = self._round(points)
+
+    def _round(self, rows: Array) -> tuple[Singles, Array, Array]:
+        """The rows as singles, and their squared norms less and plus their part of the error."""
+        singles, norms = np.empty(rows.shape, np.float32), np.empty(len(rows))
+        _round(rows, self._centre, self._scale, singles, norms)
+        error = (rows.shape[1] + 4) * (1.1 * _SINGLE_ROUNDING * norms + _SINGLE_UNDERFLOW)
+        too_far = norms > _LARGEST_SINGLE_NORM  # for them, every point is a candidate
+        singles[too_far], norms[too_far], error[too_far] = 0, 0, np.inf
+        return singles, norms - error, norms + error
+
+    def __call__(
+        self,
+        queries: Array,
+        query_groups: Array,
+        limits: Array,
+        groups: Array,
+        k: int,
+        keep: Callable[[slice, Array, Indices], None],
+    ) -> None:
+        points, (singles, lows, highs) = self._points, self._rounded
+
+        def work(i: slice) -> None:
+            squared = limits[i].repeat(k).reshape(-1, k)
+            found = np.full(squared.shape, -1, dtype=np.intp)
+            rounded, own_lows, own_highs = self._round(queries[i])
+            asking = queries[i], query_groups[i], own_lows, own_highs
+            for start in range(0, len(points), _POINTS_AT_ONCE):
+                j = slice(start, start + _POINTS_AT_ONCE)
+                asked = points[j], groups[j], lows[j], highs[j]
+                _sift(
+                    rounded @ singles[j].T, self._scale**2, start, *asking, *asked, squared, found
+                )
+            keep(i, squared, found)
+
+        with serial_algebra():
+            for _ in in_threads(work, _blocks(len(queries))):
+                pass
+
+
+@jit
+def _round(rows: Array, centre: Array, scale: float, singles: Singles, norms: Array) -> None:
+    for i in range(rows.shape[0]):
+        for j in range(rows.shape[1]):
+            singles[i, j] = (rows[i, j] - centre[j]) * scale
+        norms[i] = _squared_distance(rows[i], centre) * scale**2
+
+
+@jit
+def _sift(
+    products: Singles,
+    scale: float,
+    first_point: int,
+    queries: Array,
+    query_groups: Array,
+    query_lows: Array,
+    query_highs: Array,
+    points: Array,
+    groups: Array,
+    lows: Array,
+    highs: Array,
+    squared: Array,
+    found: Indices,
+) -> None:
+    """Measure the points whose lower bound is under the k-th least upper bound.
+
+    `lows` and `highs` are squared norms less and plus their share of the error. They and the
+    `products` are `scale` times as large as the distances.
+    """
+    count, last = len(points), squared.shape[1] - 1
+    ceilings, unused = np.empty((1, last + 1)), np.empty((1, last + 1), np.intp)
+    candidates = np.empty(count, np.intp)
+    for i in range(len(queries)):
+        row, held = products[i], 0
+        for rank in range(last + 1):
+            ceilings[0, rank] = squared[i, rank] * scale
+        bar = ceilings[0, last] - query_lows[i]
+        for start in range(0, count, _RUN):
+            if start + _RUN <= count and not _any_under(bar, lows, row, start):
+                continue
+            for j in range(start, min(start + _RUN, count)):
+                if lows[j] - 2 * row[j] <= bar and groups[j] != query_groups[i]:
+                    candidates[held] = j
+                    held += 1
+                    high = query_highs[i] + highs[j] - 2 * row[j]
+                    if high < ceilings[0, last]:
+                        bar = insert(ceilings, unused, 0, high, j) - query_lows[i]
+        for j in candidates[:held]:
+            if lows[j] - 2 * row[j] <= bar:
+                distance = _squared_distance(queries[i], points[j])
+                if distance < squared[i, last]:
+                    insert(squared, found, i, distance, first_point + j)
+
+
+@inlined
+def _any_under(bar: float, lows: Array, products: Singles, start: int) -> bool:
+    """Over one run of points, without a branch, so that it is vectorised."""
+    found = False
+    for step in range(_RUN):
+        j = np.uintp(start + step)
+        found |= lows[j] - 2 * products[j] <= bar
+    return found
+
+
+@inlined
+def _squared_distance(x: Array, y: Array) -> float:
+    sums = splat(0.0)
+    for part in range(len(x) // WIDTH):
+        gap = load(x, part) - load(y, part)
+        sums = multiply_add(gap, gap, sums)
+    result = total(sums)
+    for j in range(len(x) // WIDTH * WIDTH, len(x)):
+        result += (x[j] - y[j]) ** 2
+    return float(result)
