@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,6 +21,8 @@ T = TypeVar("T")
 _FEWEST_CELLS = 200_000
 _JOBS_AHEAD_A_THREAD = 4
 _is_in_a_job = ContextVar("is_in_a_job", default=False)
+_limit_lock = threading.Lock()
+_limits: list[Any] = []
 
 
 def thread_count() -> int:
@@ -41,11 +44,15 @@ def usable_cores() -> int:
 @contextmanager
 def serial_algebra() -> Iterator[None]:
     """Whole jobs share the cores better than BLAS does, and its sums depend on its threads."""
-    if _is_in_a_job.get():  # the limit is the process's, so a job must leave it to its starter
+    with _limit_lock:  # the limit is the process's, so the first sets it and the last lifts it
+        _limits.append(_limits[0] if _limits else _libraries().limit(limits=1, user_api="blas"))
+    try:
         yield
-        return
-    with _libraries().limit(limits=1, user_api="blas"):
-        yield
+    finally:
+        with _limit_lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @cache

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
-from divbench._support.parallel import in_threads
+from divbench._support.parallel import in_threads, serial_algebra
 from divbench.data.sample import Sample
 from divbench.learn.features import Encoder, Features
 from divbench.learn.growth import Progress, grow, progress_of
@@ -27,13 +25,6 @@ from divbench.learn.training import training_rows
 # The number of folds, from so many rows in the smaller half. With many, a fit needs fewer.
 _FOLDS = ((10_000, 2), (4000, 3), (0, 5))
 _ROWS_AT_ONCE = 8192
-_LIBRARIES = ThreadpoolController()
-
-
-def serial_algebra() -> contextlib.AbstractContextManager[object]:
-    """Whole models share the cores better than BLAS does, and its sums depend on its threads."""
-    limit: contextlib.AbstractContextManager[object] = _LIBRARIES.limit(limits=1, user_api="blas")
-    return limit
 
 
 @dataclass(frozen=True)

@@ -118,8 +118,8 @@ class _Checked:
 
 def _by_stack(stack: CrossFit, context: Context) -> float:
     """Permutations find faint differences, and the models find clear ones of any shape."""
+    from divbench._support.parallel import serial_algebra
     from divbench.learn import two_sample_p_value
-    from divbench.learn.crossfit import serial_algebra
 
     if stack.target.start is not None:  # permutations would undo the conditions
         return stack.information.p_value
