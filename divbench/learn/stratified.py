@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
+from divbench.learn.folds import assign_folds
 
 _MOST_STRATA, _ROWS_A_STRATUM = 8, 20
 
@@ -47,7 +48,6 @@ def random_rows(y: Indices, count: int, rng: np.random.Generator) -> Indices:
 
 
 def random_folds(y: Indices, folds: int, rng: np.random.Generator) -> list[Indices]:
-    """A random stratified partition."""
-    order = rng.permutation(len(y))
-    order = order[np.argsort(y[order], kind="stable")]
-    return [order[fold::folds] for fold in range(folds)]
+    """The rows of each fold of a random stratified partition."""
+    assigned = assign_folds(y, None, folds, rng)
+    return [np.flatnonzero(assigned == fold) for fold in range(folds)]

@@ -9,9 +9,9 @@ import numpy as np
 from divbench._support.arrays import Array, Indices
 from divbench.data.columns import Column
 from divbench.data.sample import Sample
+from divbench.learn.folds import assign_folds
 from divbench.learn.scores import standardised
 
-_FOLDS = 5
 _PRIOR_ROWS = 10
 
 
@@ -33,7 +33,7 @@ def target_encoded(
     """
     pooled, rows = source.followed_by(target) if target else source, np.arange(len(y))
     responses = y[:, None] if y.dtype.kind == "f" else np.eye(y.max() + 1)[y, int(y.max() == 1) :]
-    folds = (rows if source.groups is None else source.groups) % _FOLDS
+    folds = assign_folds(np.zeros_like(rows), source.groups)
     blocks = []
     for values, is_category in zip(pooled.values.T, pooled.is_category, strict=True):
         missing = np.isnan(values)

@@ -14,8 +14,7 @@ from scipy.special import expit
 
 from divbench import Context, NotApplicable
 from divbench.contracts import Array, Indices, Labels
-from divbench.learn import assign_folds
-from divbench.toolkit import Routine, count_of, random_rows, standardised, strata
+from divbench.toolkit import Routine, count_of, random_folds, random_rows, standardised, strata
 from divbench_builtin.splitters import herding, probes
 
 _MOST_CLASSES = 200
@@ -63,9 +62,9 @@ class _Panel:
         self._models, self._y = models, y
         passes = []
         for _ in range(1 if len(y) > _MANY_ROWS else max(_PROBE_FITS // folds, 1)):
-            assigned = assign_folds(strata(y), None, folds, rng)
-            margins = [self._margins(np.flatnonzero(assigned == fold)) for fold in range(folds)]
-            passes.append(np.vstack(margins)[np.argsort(np.argsort(assigned, kind="stable"))])
+            parts = random_folds(strata(y), folds, rng)
+            margins = np.vstack([self._margins(part) for part in parts])
+            passes.append(margins[np.argsort(np.concatenate(parts))])
         self._loss = _loss_function(np.vstack(passes), y)
         self.losses: Array = np.mean([self._loss(each) for each in passes], axis=0)
 
