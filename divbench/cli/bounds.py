@@ -61,7 +61,7 @@ def command(
     from divbench._support.wording import counted
     from divbench.api.methods import entrant_named
 
-    entrant = entrant_named(Bound, estimator, plugin or ())
+    entrant: Any = entrant_named(Bound, estimator, plugin or ())
     data = tables.load(
         file,
         label=label,

@@ -1,6 +1,6 @@
 """`divbench select`: choose the columns that best predict a table's label."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -74,6 +74,7 @@ def command(
         raise InputError(
             f"-k is {k}, but there are only {counted(columns, 'column')} to choose from"
         )
+    options: dict[str, Any] = {} if alpha is None else {"alpha": alpha}
     found = select_columns(
         data.sample,
         data.labels(),
@@ -85,7 +86,7 @@ def command(
         ties=ties,
         max_rows=max_rows,
         seed=seed,
-        **({} if alpha is None else {"alpha": alpha}),
+        **options,
     )
     notes = [*data.warnings, *found.warnings]
     tell_notes(notes, told=data.warnings, caveats=format is not Format.table)

@@ -9,9 +9,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
@@ -19,7 +20,7 @@ from divbench.contracts.entrants import Entrant
 from divbench.contracts.records import with_context
 from divbench.data.sample import Sample
 
-Labels: TypeAlias = Indices | Array
+Labels: TypeAlias = NDArray[Any]  # integers for classes, and floats for numbers
 
 
 @dataclass(frozen=True)

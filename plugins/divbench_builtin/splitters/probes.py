@@ -37,8 +37,8 @@ def basic_probes(X: Array, y: Labels, rng: np.random.Generator) -> list[Probe]:
     least_squares = Ridge(scores, y, lambda rows: rows, 0.01 * np.eye(len(axes)))
     # Many rows and many columns together would make the search the slowest step by far.
     searched = X if X.size <= _SEARCHED_VALUES else scores
-    for_classes = [] if y.dtype.kind == "f" else [Columnwise(X, y), Discriminants(scores, y)]
-    return [*for_classes, least_squares, Neighbours(searched, y, rng)]
+    found: list[Probe] = [] if y.dtype.kind == "f" else [Columnwise(X, y), Discriminants(scores, y)]
+    return [*found, least_squares, Neighbours(searched, y, rng)]
 
 
 def _responses(y: Labels, rows: Indices) -> Array:

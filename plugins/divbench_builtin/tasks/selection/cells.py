@@ -39,7 +39,7 @@ def _curve(entrant: Selector | Estimator, trial: Trial, context: Context) -> lis
         target = test if trial.across_domains else None
         order = run_selector(entrant, training, trial.y, widths[-1], target, context).order
     pooled, scores = training.followed_by(test), {}
-    blocks = [_for_the_svm(pooled.select([j]), len(training)) for j in order]
+    blocks = [_for_the_svm(pooled.select([j]), len(training)) for j in order.tolist()]
     for width in set(widths):
         X, X_test = np.split(np.hstack(blocks[:width]), [len(training)])
         scores[width] = _scores(X, trial.y, X_test, trial.y_test)
