@@ -6,7 +6,6 @@ Those that docs/reference.md names keep working in later releases. The others se
 from divbench._support.notes import Caveat, Routine
 from divbench._support.parallel import in_threads
 from divbench._support.stages import in_parts
-from divbench.api.distances import squared_distances
 from divbench.api.dp_bounds import (
     error_bounds,
     estimated_rate,
@@ -20,6 +19,7 @@ from divbench.api.tilting import TILTING_REVISION, Tilt, independent_rows
 from divbench.api.variables import Variables, read_variables
 from divbench.data import prepare, prepare_labelled
 from divbench.data.preparation import PREPARATION_REVISION, Labelled
+from divbench.learn.distances import squared_distances
 from divbench.learn.encoding import Encoding
 from divbench.learn.pooling import Pool
 from divbench.learn.proportions import effective_rows, error_rate, wilson

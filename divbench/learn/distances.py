@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from divbench.contracts import Array
+from divbench._support.arrays import Array
 
 
 def squared_distances(rows: Array, others: Array) -> Array:
