@@ -43,7 +43,7 @@ def change(found, column):
 
 def test_an_edited_copy(rng):
     p = table(rng, 400, debt=rng.gamma(2, size=400))
-    found = divbench.diff(p, p.assign(debt=p["debt"].mask(p.index % 10 == 0)))
+    found = divbench.diff(p, p.assign(debt=p["debt"].mask(p.index < 40)))
     assert (found.estimate.rows, found.changed) == ((400, 400), ["debt"])
     assert change(found, "debt") == "missing 0% to 10%"
 

@@ -39,7 +39,7 @@ def additive_js(
         for some in shared
         if some
     ]
-    seen, unseen = np.transpose(features, (1, 0, 2))
+    seen, unseen = np.array(features).swapaxes(0, 1)
     # A negative slope would exploit that a fold's chance excess is the others' deficit.
     slopes = stack_weights(unseen, Classes(sides.in_p, weights=sides.weights))[0]
     losses = np.mean([log_loss(slopes @ each, sides.in_p) for each in (seen, unseen)], axis=0)

@@ -17,11 +17,12 @@ from divbench._support.context import Context
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Caveat, Routine
 from divbench._support.stages import stage
-from divbench._support.wording import counted, listed, quoted
+from divbench._support.wording import counted, quoted
 from divbench.api.diff.changes import percent
+from divbench.api.diff.contrast import MOSTLY_UNCOVERED, NO_OVERLAP
 from divbench.api.diff.copies import share_of_copies
 from divbench.api.diff.findings import DEFAULT_RATIO, ColumnFinding, Findings
-from divbench.api.diff.label_shift import LabelSubgroup, label_subgroups, with_labels
+from divbench.api.diff.label_shift import LabelShift, LabelSubgroup
 from divbench.api.diff.outcomes import Outcomes
 from divbench.api.diff.outlines import outline
 from divbench.api.diff.page import MOST_ROWS
@@ -30,10 +31,9 @@ from divbench.api.diff.performance import Performance, performance
 from divbench.api.diff.result import Diff, Diffs, Scores
 from divbench.api.diff.score_tests import LEVEL, two_sided
 from divbench.api.diff.subgroups import Subgroup
-from divbench.api.diff.verdicts import differs
+from divbench.api.diff.verdicts import differs, is_open
 from divbench.api.estimate import Estimation, Missing, Result, Ties, choose_estimators
 from divbench.catalog.registry import PluginPaths, load_catalog
-from divbench.contracts import Estimator
 from divbench.data.frames.inputs import read_samples, sheet_of
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.matched import Matched
@@ -45,8 +45,7 @@ MOST_TABLES = 200
 
 _MOST_DRAWN = 24
 _LAST_PERMUTATION = 0.002  # a p-value below this had no more extreme permutation
-# Shares of Q's rows outside the overlap: from one it is said, and from the other Q is not judged.
-_NOTABLY_UNCOVERED, _MOSTLY_UNCOVERED = 0.02, 0.5
+_NOTABLY_UNCOVERED = 0.02
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 
 
@@ -228,15 +227,10 @@ def _compare(pair: TablePair, settings: Settings) -> Diff:
         progress.advance("comparing columns")
         findings = Findings(estimation, settings.tables)
         outlines = {each.name: outline(each.tally) for each in findings.changed[:_MOST_DRAWN]}
-        if findings.uncovered > _NOTABLY_UNCOVERED:
-            caveat = Caveat(
-                f"{percent(findings.uncovered)} of Q's rows have no overlap with P's in"
-                f" {listed(p.given)}, and nothing can be told there"
-            )
-            estimate = replace(estimate, warnings=(*estimate.warnings, caveat))
 
         progress.advance("seeking subgroups")
         found: dict[str, Any] = {}
+        notes: list[str] = []
         if differs(estimate):
             additive = findings.additive_js()
             found["explained"] = (
@@ -251,13 +245,18 @@ def _compare(pair: TablePair, settings: Settings) -> Diff:
             progress.advance("modelling the label")
             ratios = filter(None, [fit, findings.given_ratio])  # of all the inputs together
             log_ratio = np.sum([np.append(each.p, each.q) for each in ratios], axis=0)
-            found |= _on_outcomes(
-                estimation, estimator, estimate, pair.outcomes, log_ratio, settings
-            )
+            if (alone := np.mean(log_ratio[len(p) :] < -math.log(NO_OVERLAP))) > _NOTABLY_UNCOVERED:
+                notes.append(
+                    Caveat(
+                        f"{percent(alone)} of Q's rows have inputs unlike any of P's, and about the"
+                        " label or the model nothing can be told there"
+                    )
+                )
+            found |= _on_outcomes(estimation, estimate, pair.outcomes, log_ratio, settings.tables)
 
     read = pair.matched.samples
     return replace(
-        _diff(pair, estimate, _why_unjudged(estimate, findings)),
+        _diff(pair, estimate, _why_unjudged(estimate, found.get("label_shift"), findings), notes),
         columns=_frame(findings.columns, ColumnFinding),
         pairs=_frame(findings.pairs, Pair),
         subgroups=_frame(rules, Subgroup),
@@ -272,41 +271,28 @@ def _compare(pair: TablePair, settings: Settings) -> Diff:
 
 
 def _on_outcomes(
-    estimation: Estimation,
-    estimator: Estimator,
-    estimate: Result,
-    outcomes: Outcomes,
-    log_ratio: Array,
-    settings: Settings,
+    estimation: Estimation, estimate: Result, outcomes: Outcomes, log_ratio: Array, tables: int
 ) -> dict[str, Any]:
     """The fields of a `Diff` that concern the label and the prediction."""
-    (p, q), context = estimation.matched.samples, estimation.context
-    found: dict[str, Any] = {"label": outcomes.column.name}
-    labelled = with_labels(p, q, outcomes)
-    if len(labelled[0]) < FEWEST_ROWS:
-        raise NotApplicable(f"P's {counted(len(labelled[0]), 'label')} are too few to judge")
+    (p, q), context, name = estimation.matched.samples, estimation.context, outcomes.column.name
+    found: dict[str, Any] = {"label": name}
+    in_p, in_q = (int(each.sum()) for each in np.split(~np.isnan(outcomes.labels), [len(p)]))
+    if in_p < FEWEST_ROWS:
+        raise NotApplicable(f"P's {counted(in_p, 'label')} are too few to judge")
     if outcomes.predictions is not None:
         found["performance"] = _frame(performance(p, q, outcomes, log_ratio, context), Performance)
-    if len(labelled[1]) >= FEWEST_ROWS:
-        shift = estimator(*labelled, context)
-        found["label_shift"] = result = _among(
-            replace(
-                estimate,
-                **{each.name: getattr(shift, each.name) for each in fields(shift)},
-                rows=(len(labelled[0]), len(labelled[1])),
-                columns=labelled[0].names,
-                given=p.names,
-            ),
-            settings.tables,
-        )
-        if differs(result):
-            log_ratio = log_ratio[~np.isnan(outcomes.labels)]
-            rules = label_subgroups(*labelled, log_ratio, context, settings.tables)
-            found["label_subgroups"] = _frame(rules, LabelSubgroup)
+    if in_q >= FEWEST_ROWS:
+        shift = LabelShift(p, q, outcomes, log_ratio, context)
+        result = replace(estimate, rows=shift.rows, columns=(*p.names, name), given=p.names)
+        found["label_shift"] = _among(replace(result, **vars(shift.estimate())), tables)
+        if differs(found["label_shift"]):
+            found["label_subgroups"] = _frame([*shift.subgroups(tables)], LabelSubgroup)
     return found
 
 
-def _diff(pair: TablePair, estimate: Result, unjudged: str | None) -> Diff:
+def _diff(
+    pair: TablePair, estimate: Result, unjudged: str | None, notes: Sequence[str] = ()
+) -> Diff:
     """With no findings."""
     names = {quoted(e) for e in (*pair.matched.names, *pair.matched.left_out, *pair.headings)}
     return Diff(
@@ -318,7 +304,7 @@ def _diff(pair: TablePair, estimate: Result, unjudged: str | None) -> Diff:
         unjudged=unjudged,
         names=pair.names,
         given=pair.matched.samples[0].given,
-        shareable_notes=tuple(_without_cells(each, names) for each in estimate.warnings),
+        shareable_notes=tuple(_without_cells(each, names) for each in (*estimate.warnings, *notes)),
         _scores=(Scores(pair.lengths[0]), Scores(pair.lengths[1])),
     )
 
@@ -334,14 +320,14 @@ def _without_cells(note: str, names: set[str]) -> str:
     return blanked(note)
 
 
-def _why_unjudged(estimate: Result, findings: Findings) -> str | None:
-    if findings.uncovered > _MOSTLY_UNCOVERED:
+def _why_unjudged(estimate: Result, label_shift: Result | None, findings: Findings) -> str | None:
+    if findings.uncovered > MOSTLY_UNCOVERED:
         return "most rows have no overlap with P's in the given columns, and cannot be judged"
     if not findings.can_test:
         return f"the independent {estimate.unit}s are too few to judge"
-    if estimate.interval is None or np.allclose(estimate.interval, (0, math.log(2))):
+    if is_open(estimate):
         return "js could be anything, so the rows are too few to judge"
-    return None
+    return "the label's rule cannot be judged" if label_shift and is_open(label_shift) else None
 
 
 def _among(estimate: Result, tables: int) -> Result:

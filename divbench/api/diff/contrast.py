@@ -17,11 +17,13 @@ from divbench.data.sample import Sample
 from divbench.learn import Classes, fit_ridge
 from divbench.learn.pooling import FEWEST_ROWS, Pool
 
+# The samples do not overlap where one is this many times as dense as the other.
+NO_OVERLAP = 50.0
+MOSTLY_UNCOVERED = 0.5  # with more of Q's rows than this outside the overlap, it is not judged
+
 _MOST_MODELLED = 20_000  # rows a side, for the models and searches
 _SEARCHED_FOLDS = 3  # of the pool's five; the others confirm
 _NEWTON_STEPS = 6
-# The samples do not overlap where one is this many times as dense as the other.
-_NO_OVERLAP = 50.0
 
 
 @dataclass(frozen=True)
@@ -47,17 +49,22 @@ class Contrast:
         sides = Sides.of(sides.in_p[kept], sides.groups[kept], weights[kept])
         return replace(self, origin=self.origin[kept], sides=sides, folds=self.folds[kept])
 
-    def overlap_weights(self, log_ratio: Array, features: Array) -> Array:
-        """Weights that give both samples one distribution of the columns behind `log_ratio`.
+    def calibrated(self, log_ratio: Array, features: Array) -> Array:
+        """The log ratio, corrected by a logistic model so that it balances the features' means."""
+        logits = logits_given(np.column_stack([log_ratio, features]), self.sides, log_ratio)
+        return np.asarray(logits - logit(self.sides.share))
 
-        With e(z) the probability of P, they are 1 - e in P and e in Q (Li, Morgan and Zaslavsky
-        2018), and 0 where the samples do not overlap. The ratio is first corrected by a logistic
-        model of the `features`, which makes their weighted means agree.
+    def overlapping(self, log_ratio: Array) -> tuple[Contrast | None, float]:
+        """The rows, weighted to agree in the columns behind `log_ratio`, if enough overlap.
+
+        With e(z) the probability of P, the weights are 1 - e in P and e in Q (Li, Morgan and
+        Zaslavsky 2018). The number is the share of Q's rows that lie outside the overlap.
         """
-        sides = self.sides
-        logits = logits_given(np.column_stack([log_ratio, features]), sides, log_ratio)
-        overlap = np.abs(logits - logit(sides.share)) < math.log(_NO_OVERLAP)
-        return np.asarray(sides.weights * overlap * expit(np.where(sides.in_p, -logits, logits)))
+        sides, overlap = self.sides, np.abs(log_ratio) < math.log(NO_OVERLAP)
+        if not self.are_enough(overlap):
+            return None, 1.0
+        logits = np.where(sides.in_p, -1, 1) * (log_ratio + logit(sides.share))
+        return self.weighted(sides.weights * overlap * expit(logits)), sides.means(~overlap)[1]
 
     def are_enough(self, rows: Indices | Mask) -> bool:
         return bool(np.bincount(self.sides.in_p[rows], minlength=2).min() >= FEWEST_ROWS)

@@ -78,8 +78,10 @@ class Files:
             check_names(names[1:])
 
         def pair(*sources: Source) -> Matched:
-            options = {"by": None, "groups": (), "max_rows": self.max_rows}
-            return load_pair(sources, self._options, seed=self.settings.seed, **options)[0]
+            rows, seed = self.max_rows, self.settings.seed
+            return load_pair(sources, self._options, by=None, groups=(), max_rows=rows, seed=seed)[
+                0
+            ]
 
         if not others:
             pair(first)  # which says how to split it

@@ -53,19 +53,16 @@ class Findings:
     def __init__(self, estimation: Estimation, tables: int = 1) -> None:
         self._estimation, self._tables = estimation, tables
         self._p, self._q = estimation.matched.samples
-        self.all_rows = Contrast.of(self._p, self._q, estimation.context.generator("diff pool"))
-        self.contrast, self.uncovered = self.all_rows, 0.0
+        self.contrast = Contrast.of(self._p, self._q, estimation.context.generator("diff pool"))
+        self.uncovered = 0.0
         self.can_test = not Units.of(self._p, self._q).are_too_few
         if self.given_ratio:
-            rows, both = self.all_rows, self._given(self._p).followed_by(self._given(self._q))
+            rows, both = self.contrast, self._given(self._p).followed_by(self._given(self._q))
             both = both.take(rows.origin)
             log_ratio = rows.pooled(self.given_ratio.p, self.given_ratio.q)
-            weights = rows.overlap_weights(log_ratio, Encoder(both)(both)["matrix"])
-            self.uncovered = rows.sides.means(weights == 0)[1]
-            if rows.are_enough(weights > 0):
-                self.contrast = rows.weighted(weights)
-            else:
-                self.can_test, self.uncovered = False, 1.0
+            log_ratio = rows.calibrated(log_ratio, Encoder(both)(both)["matrix"])
+            overlapping, self.uncovered = rows.overlapping(log_ratio)
+            self.contrast, self.can_test = overlapping or rows, bool(self.can_test and overlapping)
 
     @cached_property
     def given_ratio(self) -> RatioFit | None:

@@ -5,7 +5,8 @@ the ratio q / p,
 
     expected = mean over Q of m(x) + w-weighted mean over P of (L - m(x)),
 
-which is right if either m or w is (Robins, Rotnitzky and Zhao 1994). The AUC is made linear in the
+which is right if either m or w is (Robins, Rotnitzky and Zhao 1994). The second term is noisy, so
+it is shrunk towards its value under the root of w (Shimodaira 2000). The AUC is made linear in the
 labels by its placement values (DeLong, DeLong and Clarke-Pearson 1988).
 """
 
@@ -72,7 +73,7 @@ def performance(
         """E[y | x] at every row, from P's labels alone."""
         rows = with_column(replace(both, given=()), column, prediction)
         goal = Numbers(y[source]) if is_amount else Classes(y[source])
-        fit, means = cross_fit(rows.take(source), goal, context), np.zeros(len(both))
+        fit, means = cross_fit(rows.take(source), goal, context, assess=False), np.zeros(len(both))
         for where, found in ((source, fit.predictions), (target, fit.predict(rows.take(target)))):
             means[where] = found if is_amount else found[:, 1]
         return means
@@ -83,8 +84,10 @@ def performance(
         observed = metric.observed or _mean_of(metric, weights)
         seen = is_labelled & ~in_p
         after = observed(seen) if seen.any() else math.nan
-        ends = (metric.scale(min(max(each, 0), metric.most)) for each in transfer(metric))
-        found.append(Performance(metric.name, observed(source), *ends, after))
+        expected, low, high = (
+            metric.scale(min(max(each, 0), metric.most)) for each in transfer(metric)
+        )
+        found.append(Performance(metric.name, observed(source), expected, low, high, after))
     return found
 
 
@@ -117,7 +120,8 @@ def _metrics(
         def auc(rows: Mask) -> float:
             return _placements(predicted, np.where(rows, y, 0), weights * rows)[0]
 
-        yield _Metric("accuracy", *linear(1.0 * (predicted <= 0.5), 1.0 * (predicted > 0.5)), 1)
+        says_1 = (predicted > 0.5).astype(np.float64)
+        yield _Metric("accuracy", *linear(1 - says_1, says_1), 1)
         yield _Metric(
             "auc", *linear(*_placements(predicted, m, weights * target)[1:]), 1, float, auc
         )
@@ -140,12 +144,14 @@ def _placements(scores: Array, y: Array, weights: Array) -> tuple[float, Array, 
 class _Transfer:
     """Weights that add up to 1 over P's labelled rows, made like Q's, and over Q's own rows.
 
-    `uncovered` is the share of Q's that lie where P has too few to stand in for them.
+    `own_weights` are P's as given. `uncovered` is the share of Q's rows that lie where P has too
+    few to stand in for them.
     """
 
     source: Mask
     target: Mask
     source_weights: Array
+    own_weights: Array
     target_weights: Array
     groups: Indices
     uncovered: float
@@ -158,13 +164,16 @@ class _Transfer:
         own = weights[source] * np.exp(np.clip(-log_ratio[source], -50, cap))
         other = weights[target] / weights[target].sum()
         uncovered = float(other @ (-log_ratio[target] > cap))
-        return cls(source, target, own / own.sum(), other, groups, uncovered)
+        return cls(source, target, own / own.sum(), weights[source], other, groups, uncovered)
 
     def __call__(self, metric: _Metric) -> tuple[float, float, float]:
         """The expected mean loss, and a 95% interval for the one that Q's labels would give."""
         losses, weights = metric.losses[self.source], self.source_weights
         residuals = losses - metric.fitted[self.source]
-        correction = weights @ residuals
+        flattened = np.sqrt(weights * self.own_weights) / np.sqrt(weights * self.own_weights).sum()
+        changes = np.bincount(self.groups[self.source], (weights - flattened) * residuals)
+        trust = changes.sum() ** 2 / (changes.sum() ** 2 + changes @ changes or 1)
+        correction = flattened @ residuals + trust * changes.sum()
         expected = self.target_weights @ metric.fitted[self.target] + correction
         by_group = np.bincount(self.groups[self.source], weights * (residuals - correction))
         n = effective_count(np.bincount(self.groups[self.source], weights))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc, gammaln, ndtr, xlogy
 
 from divbench._support.arrays import Array, Indices, Mask
@@ -81,7 +81,7 @@ class Sides:
         p, q = (np.average(feature[e], weights=self.weights[e]) for e in (self.in_p, ~self.in_p))
         return float(p), float(q)
 
-    def counts(self, cells: Indices, size: int = 0) -> tuple[Array, Array]:
+    def counts(self, cells: NDArray[np.integer], size: int = 0) -> tuple[Array, Array]:
         """The weight in each cell, in P and in Q."""
         p, q = (np.bincount(cells, self.weights * e, size) for e in (self.in_p, ~self.in_p))
         return p.astype(np.float64), q.astype(np.float64)

@@ -164,7 +164,9 @@ class _Search:
                 if search.merit(best) <= 0:
                     break
                 terms = self.columns.terms(best)
-                holds = [1.0 * each for each in self.columns.holds(terms, self._rows).values()]
+                holds = [
+                    e.astype(np.float64) for e in self.columns.holds(terms, self._rows).values()
+                ]
                 inside = np.prod(holds, axis=0)
                 used |= {*terms}
                 if len(terms) > 1:

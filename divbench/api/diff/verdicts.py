@@ -20,10 +20,16 @@ if TYPE_CHECKING:
 # The additive model has bins where the fit has curves, and may fall this far short for that alone.
 _ADDITIVE_EFFICIENCY = 0.8
 _NAMED_IN_A_SENTENCE = 3
+_NEARLY_ALL = 0.95  # with fewer labels, Q's observed and expected metrics are of different rows
 
 
 def differs(result: Result | None) -> bool:
     return result is not None and result.p_value is not None and result.p_value <= LEVEL
+
+
+def is_open(result: Result) -> bool:
+    """Whether its interval is the whole range of js."""
+    return not result.interval or result.interval[1] - result.interval[0] > math.log(2) - 1e-6
 
 
 def of_one(found: Diff) -> list[str]:
@@ -126,7 +132,9 @@ def _on_label(found: Diff) -> Iterator[str]:
     if shift is None:
         yield f"Label: Q has too few values of {found.label} to say whether its rule moved."
         return
-    assert shift.interval is not None
+    if shift.interval is None or is_open(shift):
+        yield f"Label: these rows cannot show whether the rule of {found.label} moved."
+        return
     size = f"js {shift.value:.2g} ({shift.interval[0]:.2g} to {shift.interval[1]:.2g})"
     if not differs(shift):
         yield f"Label: no change was found in how {found.label} follows from the inputs, {size}."
@@ -146,10 +154,18 @@ def _on_model(found: Diff) -> Iterator[str]:
         f"Model: its {metric} is {p:.3g} on P, and from the inputs alone should be {expected:.3g}"
         f" ({low:.3g} to {high:.3g}) on Q."
     )
-    if math.isfinite(q):
+    shift = found.label_shift
+    if shift is None:
+        return
+    if shift.rows[1] < _NEARLY_ALL * found.estimate.rows[1]:
+        yield f"It is {q:.3g} on the {shift.rows[1]:,} rows with a label."
+    elif is_open(shift):
+        yield f"It is {q:.3g}."
+    else:
+        rest = "the rule" if differs(shift) else "chance" if low <= q <= high else "something else"
         yield (
             f"It is {q:.3g}: of the change of {q - p:+.2g}, the inputs explain {expected - p:+.2g},"
-            f" and {'chance' if low <= q <= high else 'the rule'} {q - expected:+.2g}."
+            f" and {rest} {q - expected:+.2g}."
         )
 
 
@@ -180,7 +196,11 @@ def _on_tables(found: Diffs, judged: dict[str, Diff]) -> Iterator[str]:
 
 
 def _on_labels(judged: dict[str, Diff]) -> Iterator[str]:
-    labelled = {name: each for name, each in judged.items() if each.label_shift}
+    labelled = {
+        name: each
+        for name, each in judged.items()
+        if each.label_shift and not is_open(each.label_shift)
+    }
     label = next(iter(judged.values())).label
     if moved := [name for name, each in labelled.items() if differs(each.label_shift)]:
         yield (
