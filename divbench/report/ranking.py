@@ -90,7 +90,7 @@ class Contest:
         self.problems = by_problem["dimension"].first().reset_index()
         names = self.problems["dataset"]
         self.entered: Mask = names.isin(names if datasets is None else datasets).to_numpy()
-        self._problem_of_draw: Indices = by_problem.ngroup().to_numpy(np.intp)
+        self._problem_of_draw: Indices = np.asarray(by_problem.ngroup(), dtype=np.intp)
 
         # A cell for every entrant on every draw: those that have no outcome were not run.
         shape = (len(self.entrants), len(draws))
