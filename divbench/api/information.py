@@ -21,6 +21,7 @@ from divbench.contracts import Estimate, Estimator, Information, Sample
 from divbench.data.copies import row_hashes
 
 DEFAULT_ESTIMATOR = "mi-auto"
+_ROWS_A_LEVEL = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +141,7 @@ def mutual_information(
 
 def _entropy_if_discrete(y: Sample) -> float | None:
     """A sample's shares give the entropy only where each value has many rows."""
-    most = math.sqrt(len(y))
+    most = len(y) / _ROWS_A_LEVEL if y.is_category.all() else math.sqrt(len(y))
     if not y.columns or any(len(np.unique(column)) > most for column in y.values.T):
         return None
     cells, codes = np.unique(row_hashes(y.values), return_inverse=True)

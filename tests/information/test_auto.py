@@ -58,7 +58,8 @@ def test_a_renamed_category_shares_its_entropy_and_no_more(rng):
 
 def test_five_pairs_with_uniform_noise(rng):
     x, noise = rng.random((2, 2000, 5))
-    assert holds(mutual_information(x, x + 1.5 * noise), 5 / 3, 0.25)
+    y = (x + 1.5 * noise).round(3)
+    assert holds(mutual_information(y, x.round(3)), 5 / 3, 0.25)
 
 
 def test_many_nats_under_long_tails(rng):
@@ -196,6 +197,22 @@ def test_a_common_cause_explains_a_link_and_a_common_effect_makes_one(rng):
     found = mutual_information(a, b, given=a + b + z)
     assert holds(found, of_correlation(0.5), 0.25)
     assert found.p_value < 0.01
+
+
+def test_a_column_that_z_decides_has_nothing_left_to_share(rng):
+    z, (u, v, noise) = rng.integers(12, size=1000), rng.normal(size=(3, 1000))
+    label = levels(rng.random(1000) < np.linspace(0.1, 0.9, 12)[z])
+    for x, y, given in ((label, levels(z), z), (u * v + noise, u + v, np.c_[u, v])):
+        found = mutual_information(x, y, given=given)
+        assert found.value < 0.02
+        assert found.p_value > 0.05
+
+
+def test_few_numbers_that_act_as_levels(rng):
+    x, noise = rng.integers(40, size=(2, 1500))
+    y = np.where(rng.random(1500) < 0.7, rng.permutation(40)[x], noise)
+    truth = np.log(40) - stats.entropy([0.7 + 0.3 / 40] + [0.3 / 40] * 39)
+    assert holds(mutual_information(x, y), truth, 0.45)
 
 
 def test_unrelated_series_are_not_called_dependent():

@@ -30,7 +30,7 @@ _POINT_MASS_SHARE = 0.1
 _FEWEST_VALUES, _FEWEST_ROWS = 6, 15  # for a density
 # The stack has a score for each row and class. Beyond so many, the tables stand alone.
 _MOST_STACKED_LEVELS = 30
-_MOST_RESIDUALS = 30
+_MOST_RESIDUALS, _ROWS_A_LEVEL = 30, 10
 # The standard error of a correction, as a share of it.
 _DOUBT_OF_THEORY, _DOUBT_OF_EXPERIENCE = 0.25, 0.6
 # Of what a sparse table shows only if taken at face value, this share may be real.
@@ -79,17 +79,22 @@ class ColumnFit:
     @property
     def shortfall(self) -> float:
         """Roughly the information about the residuals that the models have yet to reach."""
-        unreached = self.density.shortfall + self.density.missed if self.density else 0.0
+        unreached = fit.shortfall + fit.missed + fit.blurred if (fit := self.density) else 0.0
         return unreached + (self.classes.shortfall if self.classes else 0.0)
 
 
 def fit_column(
-    features: Sample, column: Sample, context: Context, start: ColumnFit | None = None
+    features: Sample,
+    column: Sample,
+    context: Context,
+    start: ColumnFit | None = None,
+    *,
+    quick: bool = False,
 ) -> ColumnFit:
     """Cross-fit the distribution of a sample's one `column`, given the `features` of its rows.
 
     `start` is a fit of that column to some of these features, in a context with the same seed.
-    Every weight must be above 0.
+    A `quick` fit does without the stack. Every weight must be above 0.
 
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
     >>> fit = fit_column(Sample.of(x), Sample.of(x + noise / 10), Context(0))
@@ -103,17 +108,20 @@ def fit_column(
         before = start.density if start else None
         with serial_algebra():
             rows = features.take(is_continuous)
-            density = fit_density(rows, values[is_continuous], context, before)
+            density = fit_density(rows, values[is_continuous], context, before, quick=quick)
         share = float(np.average(is_continuous, weights=features.weights))
         terms, own = np.zeros((2, len(values)))
         terms[is_continuous] = density.log_ratios - (before.log_ratios if before else 0)
-        own[is_continuous] = density.residuals
+        own[is_continuous] = 0 if density.is_exact else density.residuals
         gain = Gain(terms, *(share * each for each in _corrections(density, before)))
         residuals.append(own[:, None])
     if labels.any():
-        classes, added = _fit_classes(features, labels, context, start.classes if start else None)
+        classes, added = _fit_classes(
+            features, labels, context, start.classes if start else None, quick
+        )
         gain += added
-        residuals.append(classes.residuals)
+        # Where the features never mistake a level, its residuals are the model's errors alone.
+        residuals.append(classes.residuals * (np.abs(classes.residuals).max(axis=0) > 1 / 2))
     return ColumnFit(gain, np.hstack(residuals), classes, density)
 
 
@@ -130,7 +138,9 @@ def _parts(values: Array, is_category: bool) -> tuple[Indices, Array]:
 
 def _corrections(fit: DensityFit, start: DensityFit | None) -> tuple[float, float, float, float]:
     """The last four fields of a `Gain`. What the start missed makes the gain too large."""
-    start = start or replace(fit, correction=0.0, shortfall=0.0, missed=0.0, blurred=0.0)
+    start = start or replace(
+        fit, correction=0.0, shortfall=0.0, missed=0.0, blurred=0.0, is_exact=False
+    )
     if fit.log_ratios is start.log_ratios:  # so a pattern that the start missed is still there
         start = replace(start, missed=min(fit.missed, start.missed))
     additive, stacked = fit.correction - start.correction, fit.shortfall - start.shortfall
@@ -141,7 +151,9 @@ def _corrections(fit: DensityFit, start: DensityFit | None) -> tuple[float, floa
     return (
         additive + stacked + blurred + fit.missed - start.missed,
         math.hypot(doubt, own / 2, starts / 2, _DOUBT_OF_THEORY * start.shortfall),
-        math.inf if fit.is_exact else math.hypot(doubt, own, stacked / 2, start.shortfall),
+        math.inf
+        if fit.is_exact > start.is_exact
+        else math.hypot(doubt, own, stacked / 2, start.shortfall),
         max(fit.missed, start.missed) + stacked,
     )
 
@@ -157,7 +169,7 @@ class _ClassFit:
 
 
 def _fit_classes(
-    features: Sample, labels: Indices, context: Context, start: _ClassFit | None
+    features: Sample, labels: Indices, context: Context, start: _ClassFit | None, quick: bool
 ) -> tuple[_ClassFit, Gain]:
     """By tables or by the stack, whichever does better on the rows left out."""
     target, weights = Classes(labels), features.weights
@@ -181,8 +193,12 @@ def _fit_classes(
     above = math.hypot(below, _DOUBT_OF_COUNTS * tables.excess)
     missed, is_one_table = 0.0, len(features.columns) == 1 and features.is_category[0]
     if target.count > _MOST_STACKED_LEVELS:
-        above = above if features.is_category.all() else math.inf
-    elif not is_one_table:
+        # Tables see a number only in bins, unless its values repeat as levels do.
+        is_binned = [
+            len(np.unique(each)) * _ROWS_A_LEVEL > len(labels) for each in features.values.T
+        ]
+        above = math.inf if np.any(is_binned & ~features.is_category) else above
+    elif not (is_one_table or quick):
         stack = cross_fit(features, target, context, start=start.stack)
         found, terms = (
             stack.information,

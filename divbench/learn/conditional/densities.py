@@ -71,7 +71,7 @@ class DensityFit:
 
 
 def fit_density(
-    features: Sample, y: Array, context: Context, start: DensityFit | None = None
+    features: Sample, y: Array, context: Context, start: DensityFit | None, *, quick: bool
 ) -> DensityFit:
     """`start` is a fit of the same column to some of these features."""
     units = len(y) if features.groups is None else len(np.unique(features.groups))
@@ -79,7 +79,7 @@ def fit_density(
     versions = _versions(y, reach, context.generator("dither"))
     scores = versions[1].values
     best = start or DensityFit(np.zeros(len(y)), scores, scores, np.empty((len(y), 0)))
-    if not features.columns:
+    if not features.columns or best.is_exact:
         return best
     model = _Additive(features, versions, reach, context)
 
@@ -88,6 +88,8 @@ def fit_density(
         return fit if gain > _LEAST_GAIN else best
 
     best = better(replace(model.fit(best.helpers), shortfall=best.shortfall))
+    if quick or best.is_exact:
+        return best
     leftover = model.leftover(best)
     for moment in (0, 1):
         is_screened = model.sees_every_column and (moment or len(y) >= _MANY_ROWS)

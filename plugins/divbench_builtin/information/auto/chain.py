@@ -28,10 +28,14 @@ def fit_alone(features: Sample, column: Sample, context: Context) -> ColumnFit:
     return context.shared(key, lambda: fit_column(features, column, context))
 
 
-def chained(x: Sample, y: Sample, z: Sample, context: Context) -> Gain:
+def chained(x: Sample, y: Sample, z: Sample, context: Context, *, quick: bool = False) -> Gain:
     total = Gain(np.zeros(len(x)))
     for j in range(len(y.columns)):
         known, column = side_by_side(z, y.select(range(j))), y.select([j])
-        start = fit_alone(known, column, context)
-        total += fit_column(side_by_side(known, x), column, context, start).gain
+        start = (
+            fit_column(known, column, context, quick=True)
+            if quick
+            else fit_alone(known, column, context)
+        )
+        total += fit_column(side_by_side(known, x), column, context, start, quick=quick).gain
     return total

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from scipy.special import entr, stdtr
 
-from divbench import Context, Estimate, NotApplicable, Sample
+from divbench import Column, Context, Estimate, NotApplicable, Sample
 from divbench.contracts import Array
 from divbench.learn import Gain, Pool, independence_p_value, plain_columns
 from divbench.toolkit import Caveat
@@ -23,6 +23,7 @@ _FEWEST_UNITS, _FEW_UNITS = 20, 100
 _MOST_ROWS, _MOST_COLUMNS, _MOST_COLUMNS_GIVEN = 100_000, 4000, 100
 # The chain has two fits for each column of the side that it predicts.
 _NARROW, _WIDEST_CHAIN = 6, 40
+_ROWS_TO_ORIENT_ON, _ROWS_A_LEVEL = 2000, 10
 # How unfinished a reading must be, for a quick method and for a slow one to be tried as well.
 _SLIGHTLY, _FAR = 0.7, 5.0
 # The held-out gain's share of the level. Below the second, it leaves no need for the other test.
@@ -53,8 +54,7 @@ class _Reading:
 
 def estimate(x: Sample, y: Sample, z: Sample, context: Context) -> Estimate:
     x, y, z = _within_limits(x, y, z, context)
-    if _cost(x) < _cost(y):
-        x, y = y, x
+    x, y = _oriented(x, y, z, context)
     a, b = tested_columns(x, y, z, context)
     noise = _Noise(a, b, x, len(x.columns + y.columns + z.columns), context)
     readings: list[_Reading] = []
@@ -108,13 +108,24 @@ def _within_limits(x: Sample, y: Sample, z: Sample, context: Context) -> list[Sa
     return [each.take(rows) for each in (x, y, z)]
 
 
-def _cost(side: Sample) -> tuple[int, int]:
-    """The chain starts with the side of fewer columns, and then of fewer values."""
-    return len(side.columns), len(np.unique(side.values[:, 0]))
+def _oriented(x: Sample, y: Sample, z: Sample, context: Context) -> tuple[Sample, Sample]:
+    """With the side to predict second: the narrower, and then that with fewer values.
+
+    Among a few numbers, noise may be simple one way only, so a quick trial of both decides.
+    """
+    y, x = sorted((y, x), key=lambda side: (len(side.columns), len(np.unique(side.values[:, 0]))))
+    if len(x.columns) > _NARROW or any(math.isfinite(_entropy(side)[0]) for side in (x, y)):
+        return x, y
+    a, b, given = (each.take(np.arange(min(len(x), _ROWS_TO_ORIENT_ON))) for each in (x, y, z))
+    forward, backward = (
+        np.average(chained(*sides, given, context, quick=True).terms, weights=a.weights)
+        for sides in ((a, b), (b, a))
+    )
+    return (x, y) if forward >= backward else (y, x)
 
 
 def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tuple[float, _Method]]:
-    """In turn, each with how unfinished the best reading so far must be. Y is the narrower side."""
+    """In turn, each with how unfinished the best reading so far must be. Y is the side to predict."""
 
     def chain(features: Sample, target: Sample) -> Gain:
         if z.columns:  # a link with the residuals is simpler than one with the columns
@@ -124,6 +135,12 @@ def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tupl
     is_narrow = len(y.columns) <= _NARROW or bool(z.columns)
     if is_narrow:
         yield 0, partial(chain, x, y)
+    if not z.columns and len(y.columns) == 1 and not y.is_category[0]:
+        distinct, codes = np.unique(y.values, return_inverse=True)
+        if len(distinct) * _ROWS_A_LEVEL <= len(y):  # so its values may act as levels do
+            column = Column("", tuple(map(str, distinct)))
+            levels = replace(y, values=codes.reshape(-1, 1), columns=(column,))
+            yield -1, partial(chained, x, levels, z, context, quick=True)
     if len(x.columns) == 1:
         yield _FAR if z.columns else _SLIGHTLY, partial(chain, y, x)
     if not z.columns:
