@@ -2,16 +2,17 @@
 
 The held-out gain in log likelihood a row, G, is too low by what the fit has yet to learn. To second
 order, the held-out loss is too high by as much as the training loss is too low. So with half of
-their difference O, and the fall D in held-out loss over the last doubling of the rows,
+their difference O, the k = 2 O rows free parameters that it stands for, and the fall D in held-out
+loss over the last doubling of the rows,
 
-    value = G + O + 2 s sqrt(O D),    s = min(3 O / (G + O), 1)
-    low   = G + O (1 - 0.3 s) - 1.96 e
-    high  = value + 1.96 sqrt(e^2 + (1.7 s (value - G))^2 + faint^2)
+    value = G + O + 2.5 s sqrt(O D),    s = min(3 O / (G + O), 1) k^2 / (k^2 + 25^2)
+    low   = G + O - 1.96 e
+    high  = value + 1.96 sqrt(e^2 + (2 s (value - G))^2 + faint^2)
 
 Here e is the standard error, and `faint` what a fit may miss altogether. A model of the right form
-has O alone to learn, and settles: s is near 0. A real table keeps showing new terms, so its O stays
-a large share of its gain, and its loss keeps falling. The lower end rests on rows that were held
-out. The upper end is a forecast.
+has O alone to learn, and settles: s is near 0. A real table keeps showing new terms, so it has
+many parameters, its O stays a large share of its gain, and its loss keeps falling. The lower end
+rests on rows that were held out. The upper end is a forecast.
 """
 
 from __future__ import annotations
@@ -28,9 +29,9 @@ from divbench.learn.pooling import Pool
 from divbench.learn.targets import Classes, Target
 
 _Z = 1.96
-# The four factors above. They were set on 16 public tables that no suite uses, and on the parts of
+# The four constants above. They were set on 16 public tables that no suite uses, and on the parts of
 # `natural`, `hard`, `tables` and `standard` that are not held out.
-_UNSETTLED, _DOUBLINGS_AHEAD, _DOUBT_BELOW, _DOUBT_ABOVE = 3.0, 2.0, 0.3, 1.7
+_UNSETTLED, _MANY_PARAMETERS, _DOUBLINGS_AHEAD, _DOUBT = 3.0, 25.0, 2.5, 2.0
 # A learner that memorises rows has a vast O, so it counts up to this multiple of D's upper limit.
 _MOST_OPTIMISM = 2.0
 # The log likelihood that choosing models on all rows may earn by chance. A pattern worth this much
@@ -73,6 +74,7 @@ def information_gain(
     if progress.slope_error:
         optimism = min(optimism, _MOST_OPTIMISM * (slope + 2 * progress.slope_error))
     unsettled = min(_UNSETTLED * optimism / (max(gain, 0) + optimism), 1) if optimism else 0.0
+    unsettled *= 1 - 1 / (1 + (2 * optimism * rows / _MANY_PARAMETERS) ** 2)
     ahead = optimism + _DOUBLINGS_AHEAD * unsettled * math.sqrt(optimism * slope)
     clarity = -math.expm1(-((max(gain, 0) * rows / (2 * _CHANCE_GAIN)) ** 2))
     is_unfinished = progress.agreement.z > _AGREEMENT_Z
@@ -87,11 +89,11 @@ def information_gain(
     )
     # Where no row was mistaken, about one more might have been, and each costs log(rows).
     unseen_mistake = (value / most) ** 4 * math.log(units) / units if value else 0.0
-    proven = gain + clarity * optimism * (1 - _DOUBT_BELOW * unsettled)
+    proven = gain + clarity * optimism
     low = max(min(proven, value) - _Z * math.hypot(error, unseen_mistake), 0)
     # A faint pattern, or a small effect of every column, could have gone unnoticed.
     faint = (_CHANCE_GAIN + math.sqrt(2 * len(pool.sample.columns))) / rows
-    high = value + _Z * math.hypot(error, _DOUBT_ABOVE * unsettled * ahead, faint)
+    high = value + _Z * math.hypot(error, _DOUBT * unsettled * ahead, faint)
     high = most if is_unfinished else min(high + progress.most_unseen - progress.unseen, most)
 
     correction = max(value - reached, 0)
