@@ -13,7 +13,6 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench.learn.features import Features
-from divbench.learn.stack import Stack
 
 _MOST_ROWS = 2000
 _FEWEST_ROWS = 60
@@ -33,17 +32,14 @@ class Agreement:
         return self.mean / self.standard_error
 
     @classmethod
-    def of(cls, stack: Stack, units: Indices) -> Agreement:
+    def of(cls, features: Features, gradient: Array, hessian: Array, units: Indices) -> Agreement:
         """The rows must be in a random order. Those of one unit are never neighbours."""
         if len(units) < _FEWEST_ROWS:
             return cls()
-        learnt = stack.features.encoder.learnt
+        learnt = features.encoder.learnt
         if "neighbours" not in learnt:
-            learnt["neighbours"] = _neighbours(stack.features, units[:_MOST_ROWS])
-        (one, other), (gradient, hessian) = (
-            learnt["neighbours"],
-            stack.target.derivatives(stack.scores()),
-        )
+            learnt["neighbours"] = _neighbours(features, units[:_MOST_ROWS])
+        one, other = learnt["neighbours"]
         products = (gradient[one] * gradient[other]).reshape(len(one), -1).sum(axis=1)
         scale = 2 * len(products) * float(hessian.sum()) / len(hessian) + 1e-12
         return cls(float(products.sum()) / scale, math.sqrt(products @ products + 1e-3) / scale)

@@ -85,7 +85,7 @@ def progress_of(stack: Stack, steps: list[Step], scoring: Target, units: Indices
     progress = Progress(
         optimism=max(loss - float(np.mean(seen)), 0),
         weights_optimism=max(scoring.mean_loss(scores) - loss, 0),
-        agreement=Agreement.of(stack, units),
+        agreement=stack.agreement(units),
     )
     gain, rows = stack.gain(), float(stack.target.weights.sum())
     has_curve = _LEAST_GAIN_FOR_A_CURVE < gain < _SETTLED * rows * progress.optimism

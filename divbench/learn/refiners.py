@@ -10,7 +10,6 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
-from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.learners import (
     FEWEST_ROWS_OF_A_CLASS,
@@ -87,7 +86,7 @@ def refinements(stack: Stack, units: Indices, context: Context) -> Iterator[Step
     if stack.weights @ stack.parameters() > _MANY_PARAMETERS:
         yield "plain trees", partial(_add_trees, context)
     yield "trees", partial(_add_trees, context, on_top=True)
-    if isinstance(stack.target, Classes) and Agreement.of(stack, units).z > _HINTING_Z:
+    if isinstance(stack.target, Classes) and stack.agreement(units).z > _HINTING_Z:
         yield LAPLACE_KERNEL.name, partial(_enter, LAPLACE_KERNEL.fit, context)
 
 

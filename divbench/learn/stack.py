@@ -9,6 +9,7 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.parallel import in_threads
+from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.learners import Model
 from divbench.learn.solvers import combined, stack_weights
@@ -120,6 +121,10 @@ class Stack:
     def gain(self) -> float:
         """The held-out log likelihood, beyond that of a score of 0."""
         return self.target.loss(self.target.zeros()) - self.target.loss(self.scores())
+
+    def agreement(self, units: Indices) -> Agreement:
+        """Between neighbours' held-out residuals."""
+        return Agreement.of(self.features, *self.target.derivatives(self.scores()), units)
 
     def weight_of(self, *names: str) -> float:
         return float(self.weights[np.isin(self.names, names)].sum())

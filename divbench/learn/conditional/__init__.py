@@ -17,20 +17,21 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
+from divbench._support.parallel import serial_algebra
 from divbench.data.sample import Sample
 from divbench.learn.conditional.densities import DensityFit, fit_density
-from divbench.learn.crossfit import CrossFit, cross_fit, serial_algebra
+from divbench.learn.crossfit import CrossFit, cross_fit
 from divbench.learn.features import Encoder
-from divbench.learn.information import Z
 from divbench.learn.learners.tables import Tables
 from divbench.learn.pooling import Pool
+from divbench.learn.proportions import Z
 from divbench.learn.targets import Classes
 
 _POINT_MASS_SHARE = 0.1
 _FEWEST_VALUES, _FEWEST_ROWS = 6, 15  # for a density
-# The stack has a score for each row and class. Beyond so many, the tables stand alone.
-_MOST_STACKED_LEVELS = 30
-_MOST_RESIDUALS, _ROWS_A_LEVEL = 30, 10
+# The stack has a score for each row and class, so among many classes and few columns, tables do.
+_MANY_CLASSES, _FEW_COLUMNS = 30, 6
+_ROWS_A_LEVEL = 10  # for a number's values to act as levels
 # The standard error of a correction, as a share of it.
 _DOUBT_OF_THEORY, _DOUBT_OF_EXPERIENCE = 0.25, 0.6
 # Of what a sparse table shows only if taken at face value, this share may be real.
@@ -171,9 +172,9 @@ class _ClassFit:
 def _fit_classes(
     features: Sample, labels: Indices, context: Context, start: _ClassFit | None, quick: bool
 ) -> tuple[_ClassFit, Gain]:
-    """By tables or by the stack, whichever does better on the rows left out."""
+    """By the stack or, where they can do as well, by its tables of counts alone."""
     target, weights = Classes(labels), features.weights
-    listed = np.arange(min(target.count - 1, _MOST_RESIDUALS))
+    listed = np.arange(min(target.count - 1, _MANY_CLASSES))
     indicators = (labels[:, None] == listed) * 1.0
     shares = np.average(indicators, 0, weights)
     start = start or _ClassFit(np.zeros(len(labels)), 0.0, indicators - shares)
@@ -183,41 +184,41 @@ def _fit_classes(
     def mean_gain(fit: _ClassFit) -> float:
         return float(np.average(fit.log_ratios - start.log_ratios, weights=weights))
 
-    pool, order = Pool.of_table(features, target.halves, context.generator("folds"))
-    back, evidence = np.argsort(order), pool.weights * len(pool) / (pool.weights @ pool.weights)
-    rows = Encoder(pool.sample)(pool.sample)
-    tables = Tables.of(rows, target.take(order).weighted(evidence), pool.units)
-    fitted = tables.probabilities(rows, listed)[back]
-    fit = _ClassFit(tables.log_ratios[back], tables.correction, indicators - fitted)
-    below = _DOUBT_OF_EXPERIENCE * math.hypot(fit.shortfall, start.shortfall)
-    above = math.hypot(below, _DOUBT_OF_COUNTS * tables.excess)
-    missed, is_one_table = 0.0, len(features.columns) == 1 and features.is_category[0]
-    if target.count > _MOST_STACKED_LEVELS:
-        # Tables see a number only in bins, unless its values repeat as levels do.
-        is_binned = [
-            len(np.unique(each)) * _ROWS_A_LEVEL > len(labels) for each in features.values.T
-        ]
-        above = math.inf if np.any(is_binned & ~features.is_category) else above
-    elif not (is_one_table or quick):
-        stack = cross_fit(features, target, context, start=start.stack)
-        found, terms = (
-            stack.information,
-            stack.log_likelihoods + stack.target.losses(target.zeros()),
+    is_small = target.count > _MANY_CLASSES and len(features.columns) <= _FEW_COLUMNS
+    is_one_table = len(features.columns) == 1 and features.is_category[0]
+    if is_small or is_one_table or quick:
+        pool, order = Pool.of_table(features, target.halves, context.generator("folds"))
+        back, rows = np.argsort(order), Encoder(pool.sample)(pool.sample)
+        evidence = pool.weights * len(pool) / (pool.weights @ pool.weights)
+        pooled, is_narrow = (
+            target.take(order).weighted(evidence),
+            len(features.columns) <= _FEW_COLUMNS,
         )
-        reached = max(float(np.average(terms, weights=weights)), 0)
-        stacked = _ClassFit(
+        tables = Tables.of(rows, pooled, pool.units, every_column=is_narrow)
+        fitted = tables.probabilities(rows, listed)[back]
+        fit = _ClassFit(tables.log_ratios[back], tables.correction, indicators - fitted)
+        below, missed = _DOUBT_OF_EXPERIENCE * math.hypot(fit.shortfall, start.shortfall), 0.0
+        # Tables see a number only in bins, unless its values repeat as levels do.
+        values = np.array([len(np.unique(each)) for each in features.values.T])
+        is_whole = is_narrow and np.all(
+            features.is_category | (values * _ROWS_A_LEVEL <= len(labels))
+        )
+        above = math.hypot(below, _DOUBT_OF_COUNTS * tables.excess) if is_whole else math.inf
+    else:
+        stack = cross_fit(features, target, context, start=start.stack)
+        found = stack.information
+        terms = stack.log_likelihoods + stack.target.losses(target.zeros())
+        fit = _ClassFit(
             terms + (start.log_ratios if start.stack else 0),
-            found.value - reached + (start.shortfall if start.stack else 0),
+            found.correction + (start.shortfall if start.stack else 0),
             indicators - stack.predictions[:, listed],
             stack,
         )
-        if mean_gain(stacked) >= mean_gain(fit):
-            noise = stack.standard_error(terms)
-            below, above = (
-                math.sqrt(max((abs(end - found.value) / Z) ** 2 - noise**2, 0))
-                for end in (found.low, found.high)
-            )
-            fit, missed = stacked, found.is_unfinished * found.value
+        noise, missed = stack.standard_error(terms), found.is_unfinished * found.value
+        below, above = (
+            math.sqrt(max((abs(end - found.value) / Z) ** 2 - noise**2, 0))
+            for end in (found.low, found.high)
+        )
     fit = fit if mean_gain(fit) > 0 or fit.stack else start
     terms = fit.log_ratios - start.log_ratios
     return fit, Gain(terms, fit.shortfall - start.shortfall, below, above, missed)

@@ -16,6 +16,7 @@ _KNEE = 2.0  # beyond this many spreads, the bins grow in proportion to the dist
 _MARGIN = 0.5
 _BROAD_SHARE = 0.01
 _WINDOW_POWER = 0.4
+_TAPER = 6  # a window reaches only one part in so many of the way to the nearer end
 
 
 def half_window(rows: int, units: int) -> int:
@@ -31,7 +32,7 @@ def log_densities(values: Array, weights: Array, reach: int) -> Array:
     """
     order, n = np.argsort(values), len(values)
     places = np.arange(n)
-    half = np.clip(np.minimum(places, places[::-1]) // 2, 1, reach)
+    half = np.clip(np.minimum(places, places[::-1]) // _TAPER, 1, reach)
     low, high = np.maximum(places - half, 0), np.minimum(places + half, n - 1)
     ordered, totals = values[order], np.append(0, np.cumsum(weights[order] / weights.mean()))
     mean_weights = (totals[high + 1] - totals[low]) / (high + 1 - low)

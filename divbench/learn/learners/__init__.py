@@ -16,6 +16,7 @@ from divbench.learn.features import Features
 from divbench.learn.learners import discriminants, mixtures
 from divbench.learn.learners.kernels import LaplaceRidge, fit_kernel
 from divbench.learn.learners.screening import most_telling
+from divbench.learn.learners.tables import fit_tables
 from divbench.learn.learners.terms import fit_rules, fit_terms
 from divbench.learn.solvers import fit_ridge
 from divbench.learn.targets import Classes, Target
@@ -174,6 +175,7 @@ _FOR_MANY_CLASSES = (
     Learner("gaussians", partial(_on_view, "matrix", discriminants.Discriminants.fit), raced=False),
     Learner("plain gaussians", partial(_on_view, "plain matrix", discriminants.Discriminants.fit)),
     Learner("terms", _terms_in_turn),
+    Learner("tables", lambda rows, target, _: fit_tables(rows, target)),
     LAPLACE_KERNEL,
     Learner("shares", lambda _, target, __: _Shares(np.log(target.shares + 1 / len(target)))),
 )

@@ -36,7 +36,7 @@ _COARSENINGS = (4, 16, 64)  # the bins of an ordered column
 _MOST_TABLES, _MOST_CROSSED, _MOST_CANDIDATES = 5, 3, 8
 _LEAST_GAIN = 4.0  # in log likelihood, for another table
 _PRIOR_COUNT = 0.5  # of each level
-_FEWEST_LEVELS_TO_STACK = 10  # with fewer, the other learners have an indicator for each
+_FEW_LEVELS = 20  # which the other learners can take one by one
 
 # A context is a set of codings: a view, its column, and how many of its codes count as one.
 _Coding = tuple[str, int, int]
@@ -52,10 +52,13 @@ def _contexts(rows: Features, codings: tuple[_Coding, ...]) -> Indices:
     return found
 
 
-def _codings(rows: Features) -> Iterator[_Coding]:
-    yield from (("groups", j, 1) for j in range(len(rows.encoder.groupings)))
-    for j, each in enumerate(rows.encoder.binnings):
-        if not rows.encoder.is_category[each.source]:
+def _codings(rows: Features, every_column: bool) -> Iterator[_Coding]:
+    encoder = rows.encoder
+    for j, each in enumerate(encoder.groupings):
+        if every_column or (encoder.is_category[each.source] and each.coding.size > _FEW_LEVELS):
+            yield "groups", j, 1
+    for j, each in enumerate(encoder.binnings):
+        if every_column and not encoder.is_category[each.source]:
             merged = {-(-each.coding.size // bins) for bins in _COARSENINGS}
             yield from (("bins", j, count) for count in sorted(merged))
 
@@ -126,8 +129,11 @@ class Tables:
     excess: float
 
     @classmethod
-    def of(cls, rows: Features, target: Classes, units: Indices) -> Tables:
-        """The rows must be in a random order, and their weights above 0."""
+    def of(cls, rows: Features, target: Classes, units: Indices, *, every_column: bool) -> Tables:
+        """From `every_column`, or else from the categories of many levels.
+
+        The rows must be in a random order, and their weights above 0.
+        """
         y, weights, own = target.y, target.weights, np.minimum(target.weights, 1)
 
         def tried(codings: tuple[_Coding, ...]) -> tuple[float, _Table, Array]:
@@ -146,7 +152,7 @@ class Tables:
         held_out = posterior = np.full(len(y), 1 / target.count)
         tables = [_Table((), 0, _PRIOR_COUNT * target.count)]
         held_out, posterior = marginal = advanced(tables[0], _left_out(0 * y, y, weights, units))
-        singles, counted = list(_codings(rows)), marginal[1]
+        singles, counted = list(_codings(rows, every_column)), marginal[1]
         for _ in range(_MOST_TABLES if singles else 0):
             last = tables[-1].codings
             trials = [tried((each,)) for each in singles]
@@ -191,9 +197,6 @@ class Tables:
 
 def fit_tables(rows: Features, target: Classes) -> Tables:
     """As a base learner."""
-    groupings, is_category = rows.encoder.groupings, rows.encoder.is_category
-    if not any(
-        is_category[e.source] and e.coding.size > _FEWEST_LEVELS_TO_STACK for e in groupings
-    ):
+    if not any(_codings(rows, False)):
         raise NotApplicable("no category has many levels")
-    return Tables.of(rows, target, np.arange(len(rows)))
+    return Tables.of(rows, target, np.arange(len(rows)), every_column=False)

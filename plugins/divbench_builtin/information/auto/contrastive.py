@@ -27,7 +27,7 @@ from divbench_builtin.information.auto.network import network_critic
 _FOLDS = ((24_000, 2), (10_000, 3), (0, 4))  # from so many rows
 _ROWS_A_COLUMN, _MOST_COLUMNS, _FEW_COMPONENTS = 8, 400, 32
 _MOST_TELLING, _MOST_VARIATES, _FARTHEST = 12, 24, 8.0
-_FEWEST_ROWS_FOR_A_NETWORK = 100
+_FEWEST_ROWS_FOR_A_NETWORK, _MARKED_SHARE = 100, 0.9
 _STACKING_BLOCK, _MOST_STACKED_PAIRS, _LOWEST_LOG = 125, 500_000, -30.0
 _LEAST_WORTH = 4.0  # a critic's squared z-score
 _SCORING_BLOCK, _SWEEPS = 1000, 40
@@ -49,14 +49,25 @@ class _Side:
     scores: Array
     views: list[Array]
     radius: Array
+    has_rare_levels: bool  # which get no column
 
     @classmethod
     def of(cls, sample: Sample) -> _Side:
-        scores, plain = plain_columns(sample), standardised(Encoder(sample)(sample)["plain matrix"])
+        rows = Encoder(sample)(sample)
+        scores, plain = plain_columns(sample), standardised(rows["plain matrix"])
+        marked = np.bincount(
+            rows.encoder.sources, rows["plain matrix"].mean(axis=0), len(sample.columns)
+        )
+        has_levels = np.array([len(column.levels or ()) > 2 for column in sample.columns])
         most = min(len(sample) // _ROWS_A_COLUMN, _MOST_COLUMNS)
         views = [leading_components(each, most) for each in (scores, plain)]
         radius = normal_scores(squared_radii(views[1])[:, None].round(6))
-        return cls(scores, [*views, leading_components(plain, _FEW_COMPONENTS)], radius)
+        return cls(
+            scores,
+            [*views, leading_components(plain, _FEW_COMPONENTS)],
+            radius,
+            bool(np.any(has_levels & (marked < _MARKED_SHARE))),
+        )
 
 
 def contrasted(x: Sample, y: Sample, context: Context) -> Gain:
@@ -96,6 +107,7 @@ def _contrasted(x: Sample, y: Sample, rng: np.random.Generator) -> Gain:
     unnoticed = math.sqrt(2 * len(x.columns) * len(y.columns)) / len(x)
     above = math.hypot(below, _DOUBT_ABOVE * flexible, _UNREACHED_SHARE * gained, unnoticed)
     is_open = all_crowding > _CROWDED or simple + flexible > _UNSETTLED
+    is_open |= first.has_rare_levels or second.has_rare_levels
     return Gain(terms, simple + flexible + all_crowding, below, math.inf if is_open else above)
 
 

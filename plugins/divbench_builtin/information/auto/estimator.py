@@ -125,7 +125,7 @@ def _oriented(x: Sample, y: Sample, z: Sample, context: Context) -> tuple[Sample
 
 
 def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tuple[float, _Method]]:
-    """In turn, each with how unfinished the best reading so far must be. Y is the side to predict."""
+    """In turn, each with how unfinished the best reading so far must be for it to be tried."""
 
     def chain(features: Sample, target: Sample) -> Gain:
         if z.columns:  # a link with the residuals is simpler than one with the columns
