@@ -29,7 +29,7 @@ from divbench.learn.pooling import Pool
 from divbench.learn.targets import Classes, Target
 
 _Z = 1.96
-# The four constants above. They were set on 16 public tables that no suite uses, and on the parts of
+# The four constants above, as set on 16 public tables that no suite uses, and on the parts of
 # `natural`, `hard`, `tables` and `standard` that are not held out.
 _UNSETTLED, _MANY_PARAMETERS, _DOUBLINGS_AHEAD, _DOUBT = 3.0, 25.0, 2.5, 2.0
 # A learner that memorises rows has a vast O, so it counts up to this multiple of D's upper limit.

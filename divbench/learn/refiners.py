@@ -95,7 +95,9 @@ def _telling_grid(stack: Stack) -> Grid | None:
     # Smooth models can blur a sharp pattern so that none of it shows in their residuals.
     rivalling = _RIVALLING_SHARE * stack.gain() * min(1, MOST_SCANNED_ROWS / len(target))
     grid = telling_grid(table, *target.derivatives(stack.scores()), 0)
-    return grid or telling_grid(table, *target.derivatives(target.zeros()), rivalling)
+    if grid or not stack.weights.any():
+        return grid
+    return telling_grid(table, *target.derivatives(target.zeros()), rivalling)
 
 
 def _enter(fit: Fit, context: Context, stack: Stack, name: str) -> None:
