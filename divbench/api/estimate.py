@@ -200,7 +200,7 @@ class Estimation:
 
     def __init__(self, matched: Matched, standardize: bool, ties: str, seed: int) -> None:
         check_choice("ties", ties, TIE_POLICIES)
-        matched.check(gaps_allowed=True)
+        matched.check()
         self.context = Context(seed)
         self._read = matched
         if matched.samples[0].serial is None:  # begin with the likelier reading, to prepare it once

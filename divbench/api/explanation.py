@@ -29,7 +29,7 @@ def plain_words(results: Mapping[str, Estimate], measures: Mapping[str, Measure]
     fitted = next((each.accuracy for each in usable.values() if each.accuracy is not None), None)
     accuracy = fitted or _accuracy_of_a_shift(usable, measures)
     ends = f" {_ENDS}" if fitted and fitted.interval else ""
-    if p_value == 1 and accuracy and accuracy.interval and accuracy.interval[1] >= 1:
+    if p_value == 1 and accuracy and accuracy.interval and accuracy.interval[1] >= _NEARLY_ALWAYS:
         return "These rows cannot show whether the samples differ by more than chance."
     if p_value is not None and p_value > LEVEL:
         verdict = f"{NO_DIFFERENCE} that chance would not explain (p = {p_value:.2g})."

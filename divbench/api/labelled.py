@@ -104,7 +104,7 @@ class LabelledTable:
         """Refuse a label on which no prediction can be tested, and values too vast to square."""
         for role, each in {"X": self.sample, "X_target": self.target}.items():
             if each is not None:
-                Matched((each,), (role,), ()).check(gaps_allowed=True)
+                Matched((each,), (role,), ()).check()
         if self.classes is None:
             if not np.isfinite(self.y).all():
                 raise InputError("y has missing or non-finite labels; drop those rows")

@@ -141,7 +141,7 @@ def read_variables(
     if missing == "refuse" and all(isinstance(each, Sample) for each in tables.values()):
         missing = "keep"
     table, _ = settle_missing(table, missing, table.sides, table.roles, rng)
-    table.check(gaps_allowed=True)
+    table.check()
     table = with_mean_weight_one(table)
     if (kept := table.samples[0].weights) is not None:
         table = table.take(kept > 0)

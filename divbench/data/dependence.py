@@ -37,7 +37,7 @@ def settle_dependence(matched: Matched, *, serial: bool | None) -> Matched:
     if serial is None and any(each.serial for each in matched.samples):
         serial = True
     elif serial is False and any(each.serial for each in matched.samples):
-        return matched
+        return matched  # a `Sample` that says it is a series stays one
     if serial and any(each.subjects is not None for each in matched.samples):
         raise InputError(
             "give subject or serial, not both; subject allows for any dependence among one"

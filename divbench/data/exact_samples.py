@@ -26,7 +26,7 @@ _CELLS_AT_ONCE = 4_000_000
 def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
     """P and Q. Where subjects or an order in time are known, those say which rows go together."""
     check_choice("ties", ties, TIE_POLICIES)
-    matched.check(gaps_allowed=True)
+    matched.check()
     matched, in_p = with_mean_weight_one(matched), matched.sides == 0
     pooled = matched.pooled()
     distinct = _count_values(pooled)
@@ -66,7 +66,7 @@ def without_copies(matched: Matched, rng: np.random.Generator) -> Matched:
     order = content_order(both, matched.sides == 0)[0]
     keep = one_of_each(both.copies, order, rng)
     kept = matched.take(keep).with_copies(None)
-    kept.check(gaps_allowed=True)
+    kept.check()
     return kept.noting([diagnostics.collapsed(keep)])
 
 

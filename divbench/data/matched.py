@@ -90,7 +90,7 @@ class Matched:
         arrange = Arrangement(np.arange(len(self.columns)), levels)
         return replace(self, samples=tuple(map(arrange, self.samples)))
 
-    def check(self, *, gaps_allowed: bool) -> None:
+    def check(self, *, missing_allowed: bool = True) -> None:
         """Refuse what no method can use: a single row, or a value that is infinite or vast."""
         for role, sample in zip(self.roles, self.samples, strict=True):
             if len(sample) < 2:
@@ -98,7 +98,7 @@ class Matched:
             if max(-sample.values.min(initial=0), sample.values.max(initial=0)) < LARGEST:
                 continue
             sizes = np.abs(sample.values)
-            unusable = sizes >= LARGEST if gaps_allowed else ~(sizes < LARGEST)
+            unusable = sizes >= LARGEST if missing_allowed else ~(sizes < LARGEST)
             if unusable.any():
                 raise _unusable_value(sample, role, np.argwhere(unusable))
 

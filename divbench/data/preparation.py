@@ -146,7 +146,7 @@ class _Pool:
         cls, matched: Matched, ties: str, rng: np.random.Generator, *, indicators: bool
     ) -> _Pool:
         check_choice("ties", ties, TIE_POLICIES)
-        matched.check(gaps_allowed=True)
+        matched.check()
         given, own_names = matched, set(matched.names)
         matched = as_numbers(given, rng, indicators=indicators)
         values, names = matched.pooled(), list(matched.names)

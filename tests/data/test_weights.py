@@ -61,3 +61,9 @@ def test_nothing_differs_beyond_the_given_column(rng, cli):
     assert "beyond any change in column 'night'" in said
     assert "load" not in said
     assert "lower end is proven" in " ".join(cli("estimate", "p.csv", "q.csv").out.split())
+
+
+def test_no_verdict_is_given_without_overlap_in_the_given_column(rng):
+    found = divbench.estimate(*(surveyed(rng, 100, e)[["x", "y"]] for e in (0, 20)), given="x")
+    assert found.verdict.startswith("These rows cannot show")
+    assert "nothing can be told there" in found.verdict

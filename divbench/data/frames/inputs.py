@@ -149,7 +149,9 @@ def _match(
     else:
         matched = _match_arrays(tables)
         if missing == "refuse":
-            matched.check(gaps_allowed=False)  # names the first one's row, as an array has no names
+            matched.check(
+                missing_allowed=False
+            )  # names the first one's row, as an array has no names
     if subject is not None and not options.subject:
         from divbench.data.frames.subjects import column_of_ids, with_subjects
 
