@@ -7,7 +7,7 @@ loss over the last doubling of the rows,
 
     value = G + O + 2.5 s sqrt(O D),    s = min(3 O / (G + O), 1) k^2 / (k^2 + 25^2)
     low   = G + O - 1.96 e
-    high  = value + 1.96 sqrt(e^2 + (2 s (value - G))^2 + faint^2)
+    high  = value + 1.96 sqrt(e^2 + (value - G)^2 + faint^2)
 
 Here e is the standard error, and `faint` what a fit may miss altogether. A model of the right form
 has O alone to learn, and settles: s is near 0. A real table keeps showing new terms, so it has
@@ -29,9 +29,9 @@ from divbench.learn.pooling import Pool
 from divbench.learn.targets import Classes, Target
 
 _Z = 1.96
-# The four constants above, as set on 16 public tables that no suite uses, and on the parts of
+# The three constants above, as set on 16 public tables that no suite uses, and on the parts of
 # `natural`, `hard`, `tables` and `standard` that are not held out.
-_UNSETTLED, _MANY_PARAMETERS, _DOUBLINGS_AHEAD, _DOUBT = 3.0, 25.0, 2.5, 2.0
+_UNSETTLED, _MANY_PARAMETERS, _DOUBLINGS_AHEAD = 3.0, 25.0, 2.5
 # A learner that memorises rows has a vast O, so it counts up to this multiple of D's upper limit.
 _MOST_OPTIMISM = 2.0
 # The log likelihood that choosing models on all rows may earn by chance. A pattern worth this much
@@ -93,7 +93,7 @@ def information_gain(
     low = max(min(proven, value) - _Z * math.hypot(error, unseen_mistake), 0)
     # A faint pattern, or a small effect of every column, could have gone unnoticed.
     faint = (_CHANCE_GAIN + math.sqrt(2 * len(pool.sample.columns))) / rows
-    high = value + _Z * math.hypot(error, _DOUBT * unsettled * ahead, faint)
+    high = value + _Z * math.hypot(error, ahead, faint)
     high = most if is_unfinished else min(high + progress.most_unseen - progress.unseen, most)
 
     correction = max(value - reached, 0)
