@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.context import Context
 from divbench._support.parallel import serial_algebra
 from divbench.data.sample import Sample
@@ -126,14 +126,16 @@ def fit_column(
     return ColumnFit(gain, np.hstack(residuals), classes, density)
 
 
-def _parts(values: Array, is_category: bool) -> tuple[Indices, Array]:
+def _parts(values: Array, is_category: bool) -> tuple[Indices, Mask]:
     """Each row's class, numbered from the commonest down, and whether it has a density."""
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     is_spread = ~np.isnan(distinct) & (counts <= max(_POINT_MASS_SHARE * len(values), 2))
     if is_category or is_spread.sum() < _FEWEST_VALUES or counts @ is_spread < _FEWEST_ROWS:
         is_spread[:] = False
     merged = np.where(is_spread[codes], -1, codes)
-    _, first, labels, sizes = np.unique(merged, True, True, True)
+    _, first, labels, sizes = np.unique(
+        merged, return_index=True, return_inverse=True, return_counts=True
+    )
     return np.argsort(np.lexsort([first, -sizes]))[labels], is_spread[codes]
 
 
@@ -149,12 +151,11 @@ def _corrections(fit: DensityFit, start: DensityFit | None) -> tuple[float, floa
     doubt = math.hypot(_DOUBT_OF_THEORY * blurred, _DOUBT_OF_EXPERIENCE * stacked)
     # Near a sharp edge, an error in the location costs more than its optimism shows.
     own, starts = math.hypot(fit.correction, fit.missed), math.hypot(start.correction, start.missed)
+    above = math.hypot(doubt, own, stacked / 2, start.shortfall)
     return (
         additive + stacked + blurred + fit.missed - start.missed,
         math.hypot(doubt, own / 2, starts / 2, _DOUBT_OF_THEORY * start.shortfall),
-        math.inf
-        if fit.is_exact > start.is_exact
-        else math.hypot(doubt, own, stacked / 2, start.shortfall),
+        math.inf if fit.is_exact and not start.is_exact else above,
         max(fit.missed, start.missed) + stacked,
     )
 
@@ -184,25 +185,22 @@ def _fit_classes(
     def mean_gain(fit: _ClassFit) -> float:
         return float(np.average(fit.log_ratios - start.log_ratios, weights=weights))
 
-    is_small = target.count > _MANY_CLASSES and len(features.columns) <= _FEW_COLUMNS
+    is_narrow = len(features.columns) <= _FEW_COLUMNS
     is_one_table = len(features.columns) == 1 and features.is_category[0]
-    if is_small or is_one_table or quick:
+    if quick or is_one_table or (is_narrow and target.count > _MANY_CLASSES):
         pool, order = Pool.of_table(features, target.halves, context.generator("folds"))
         back, rows = np.argsort(order), Encoder(pool.sample)(pool.sample)
         evidence = pool.weights * len(pool) / (pool.weights @ pool.weights)
-        pooled, is_narrow = (
-            target.take(order).weighted(evidence),
-            len(features.columns) <= _FEW_COLUMNS,
+        tables = Tables.of(
+            rows, target.take(order).weighted(evidence), pool.units, every_column=is_narrow
         )
-        tables = Tables.of(rows, pooled, pool.units, every_column=is_narrow)
         fitted = tables.probabilities(rows, listed)[back]
         fit = _ClassFit(tables.log_ratios[back], tables.correction, indicators - fitted)
         below, missed = _DOUBT_OF_EXPERIENCE * math.hypot(fit.shortfall, start.shortfall), 0.0
         # Tables see a number only in bins, unless its values repeat as levels do.
         values = np.array([len(np.unique(each)) for each in features.values.T])
-        is_whole = is_narrow and np.all(
-            features.is_category | (values * _ROWS_A_LEVEL <= len(labels))
-        )
+        are_levels = features.is_category | (values * _ROWS_A_LEVEL <= len(labels))
+        is_whole = is_narrow and are_levels.all()
         above = math.hypot(below, _DOUBT_OF_COUNTS * tables.excess) if is_whole else math.inf
     else:
         stack = cross_fit(features, target, context, start=start.stack)

@@ -51,6 +51,7 @@ class DensityFit:
     log_ratios : log p(y | features) - log p(y).
     errors : y - location, where y is the `version` of the column that is modelled.
     residuals : the normal scores of errors / scale.
+    is_exact : whether the features decide the column, as far as the arithmetic can tell.
     helpers : the stack's predictions that the location and the scale use, one in each column.
     correction : half of the additive models' optimism.
     shortfall : what the stack has yet to reach, by its own account.

@@ -22,7 +22,7 @@ _LEVEL, _Z = 0.05, 1.96
 _FEWEST_UNITS, _FEW_UNITS = 20, 100
 _MOST_ROWS, _MOST_COLUMNS, _MOST_COLUMNS_GIVEN = 100_000, 4000, 100
 # The chain has two fits for each column of the side that it predicts.
-_NARROW, _WIDEST_CHAIN = 6, 40
+_NARROW, _WIDEST_CHAIN, _WIDEST_QUICK_CHAIN = 6, 12, 30
 _ROWS_TO_ORIENT_ON, _ROWS_A_LEVEL = 2000, 10
 # How unfinished a reading must be, for a quick method and for a slow one to be tried as well.
 _SLIGHTLY, _FAR = 0.7, 5.0
@@ -32,7 +32,6 @@ _GAIN_SHARE, _PLAIN = 0.05, 1e-3
 _CHANCE_GAIN, _FAINT_GAIN = 4.0, 6.0
 # A pattern that no model could follow opens the interval from so many nats.
 _MUCH_MISSED = 0.2
-
 
 _Method = Callable[[], Gain]
 
@@ -69,19 +68,14 @@ def estimate(x: Sample, y: Sample, z: Sample, context: Context) -> Estimate:
         shuffled = independence_p_value(a, b, x, context.generator("shuffles"), given)
         p_value = min(p_value, shuffled / (1 - _GAIN_SHARE), 1.0)
     if noise.units_are_too_few:
-        context.warn(
-            Caveat(
-                "the rows are too few, as a series or as subjects, to tell a dependence from chance"
-            )
-        )
+        context.warn(Caveat("too few of the rows are independent to tell a dependence from chance"))
         best, p_value = replace(best, high=math.inf), 1.0
     elif math.isinf(best.high):
         context.warn("the dependence is too strong or intricate to measure in full from these rows")
     entropy, most = min(_entropy(x), _entropy(y))
     value = min(max(best.value, 0.0), entropy)
-    low = (
-        min(max(best.low - max(best.value - entropy, 0), 0.0), value) if p_value <= _LEVEL else 0.0
-    )
+    low = best.low - max(best.value - entropy, 0) if p_value <= _LEVEL else 0.0
+    low = min(max(low, 0.0), value)
     return Estimate(value, (low, max(min(best.high, most), value)), p_value)
 
 
@@ -147,6 +141,8 @@ def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tupl
         yield _SLIGHTLY, partial(contrasted, x, y, context)
     if not is_narrow and len(y.columns) <= _WIDEST_CHAIN:
         yield _FAR, partial(chain, x, y)
+    elif not is_narrow and len(y.columns) <= _WIDEST_QUICK_CHAIN:
+        yield _FAR, lambda: replace(chained(x, y, z, context, quick=True), above=math.inf)
     if 1 < len(x.columns) <= _NARROW:
         yield _FAR, partial(chain, y, x)
 
@@ -159,7 +155,7 @@ class _Noise:
         in_time = b[np.argsort(rows.rows)]
         slowest = b[:, np.argmax(np.sum(in_time[1:] * in_time[:-1], axis=0)) * bool(rows.serial)]
         halves = np.argsort(np.argsort(slowest, kind="stable")) < len(b) // 2
-        table = as_sample(a[:, :_WIDEST_CHAIN], rows)
+        table = as_sample(a[:, :_WIDEST_QUICK_CHAIN], rows)
         self._pool, self._order = Pool.of_table(table, halves, context.generator("units"))
         self._weights = self._pool.weights[np.argsort(self._order)]
         self.units_are_too_few = self._pool.design.are_too_few
@@ -189,9 +185,8 @@ class _Noise:
 
 def _entropy(side: Sample) -> tuple[float, float]:
     """That of a discrete side's shares in the sample, and the most that it can be in truth."""
-    codes = np.unique(np.nan_to_num(side.values, nan=np.inf), axis=0, return_inverse=True)[
-        1
-    ].ravel()
+    cells = np.nan_to_num(side.values, nan=np.inf)
+    codes = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
     counts, totals = np.bincount(codes), np.bincount(codes, side.weights)
     shares, unseen = totals / totals.sum(), np.mean(counts[codes] == 1)
     if not side.is_category.all() and len(counts) ** 2 > len(codes):
