@@ -150,7 +150,8 @@ def cross_fit(
     )
     if not features.columns or fewest < FEWEST_ROWS_OF_A_CLASS:
         return CrossFit(target, target.zeros(), scorer, Progress(rows=len(pool)), pool, order)
-    if pool.design.are_too_few:  # to fill the folds, so the fit can only describe these rows
+    # With too few groups to fill the folds, the fit can only describe these rows.
+    if pool.design.are_too_few and not features.is_independent:
         alone = replace(features, subjects=None, copies=None, serial=False)
         fit = cross_fit(alone, target, context, start=start, learners=learners, assess=assess)
         return replace(fit, pool=replace(fit.pool, design=pool.design))

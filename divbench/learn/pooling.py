@@ -87,7 +87,7 @@ class Pool:
         """
         by_half = np.append(np.flatnonzero(halves), np.flatnonzero(~halves))
         pool = cls.of(table.take(halves), table.take(~halves), rng, folds, halves[by_half] * 1)
-        if not pool.design.are_too_few:
+        if table.is_independent or not pool.design.are_too_few:
             return pool, by_half[pool.origin]
         alone = replace(table, subjects=None, copies=None, serial=False)
         found, order = cls.of_table(alone, halves, rng, folds)

@@ -185,6 +185,12 @@ def test_weights_give_the_populations_information(rng):
         mutual_information(x, y, weights=-np.ones(3000))
 
 
+def test_one_vast_weight_leaves_no_evidence(rng):
+    x, noise = rng.normal(size=(2, 60))
+    found = mutual_information(x, x + noise, weights=np.append(1000, np.ones(59)))
+    assert (found.interval, found.p_value) == ((0, np.inf), 1)
+
+
 def test_a_common_cause_explains_a_link_and_a_common_effect_makes_one(rng):
     z, a, b = rng.normal(size=(3, 400))
     kind = levels(rng.integers(4, size=400))

@@ -76,6 +76,8 @@ def fit_density(
 ) -> DensityFit:
     """`start` is a fit of the same column to some of these features."""
     units = len(y) if features.groups is None else len(np.unique(features.groups))
+    if (weights := features.weights) is not None:
+        units = min(units, math.ceil(weights.sum() ** 2 / (weights @ weights)))
     reach = half_window(len(y), units)
     versions = _versions(y, reach, context.generator("dither"))
     scores = versions[1].values
