@@ -36,6 +36,7 @@ _ROWS_A_LEVEL = 10  # for a number's values to act as levels
 _DOUBT_OF_THEORY, _DOUBT_OF_EXPERIENCE = 0.25, 0.6
 # Of what a sparse table shows only if taken at face value, this share may be real.
 _DOUBT_OF_COUNTS = 0.2
+_LEAST_TERMS = 5  # that a location is taken to need
 
 
 @dataclass(frozen=True)
@@ -149,9 +150,10 @@ def _corrections(fit: DensityFit, start: DensityFit | None) -> tuple[float, floa
     additive, stacked = fit.correction - start.correction, fit.shortfall - start.shortfall
     blurred = fit.blurred - start.blurred
     doubt = math.hypot(_DOUBT_OF_THEORY * blurred, _DOUBT_OF_EXPERIENCE * stacked)
-    # Near a sharp edge, an error in the location costs more than its optimism shows.
     own, starts = math.hypot(fit.correction, fit.missed), math.hypot(start.correction, start.missed)
-    above = math.hypot(doubt, own, stacked / 2, start.shortfall)
+    # An error in the location that costs a Gaussian s nats costs uniform noise about the root of s.
+    at_edges = fit.boxiness * math.sqrt(own + fit.shortfall + _LEAST_TERMS / len(fit.errors))
+    above = math.hypot(doubt, own, stacked / 2, start.shortfall, at_edges)
     return (
         additive + stacked + blurred + fit.missed - start.missed,
         math.hypot(doubt, own / 2, starts / 2, _DOUBT_OF_THEORY * start.shortfall),

@@ -32,6 +32,7 @@ from divbench.learn.targets import Numbers
 # From so many rows, a pattern that the score tests miss is too faint to matter, and 3 folds do.
 _MANY_ROWS = 1500
 _MOST_LINEAR, _MOST_CURVED, _MOST_MARKS = 60, 12, 40  # columns; the stack sees to the others
+_UNIFORMS_DEFICIT = 1.2  # of kurtosis
 _COSINES, _WAVES, _MOST_CROSSED = 4, 32, 8
 _RADIUS_KNEES = np.array([0.1, 0.5, 3.0])
 _WINDOWS_A_BLOCK = 16
@@ -56,6 +57,7 @@ class DensityFit:
     correction : half of the additive models' optimism.
     shortfall : what the stack has yet to reach, by its own account.
     missed : the information that the features plainly still have about the residuals.
+    boxiness : how far the residuals' kurtosis lies from the normal's towards the uniform's.
     blurred : what a smooth density loses where the column's values come in steps.
     """
 
@@ -66,6 +68,7 @@ class DensityFit:
     correction: float = 0.0
     shortfall: float = 0.0
     missed: float = 0.0
+    boxiness: float = 0.0
     blurred: float = 0.0
     is_exact: bool = False
     version: int = 1
@@ -240,6 +243,7 @@ class _Additive:
             residuals[self._back],
             helpers,
             correction=optimism / 2,
+            boxiness=float(np.clip(np.mean(3 - standardised(u) ** 4) / _UNIFORMS_DEFICIT, 0, 1)),
             blurred=float(np.average(shares / 2 + shares**2, weights=weights)),
             is_exact=bool(np.median(log_scale) < math.log(_EXACT)),
             version=version,
