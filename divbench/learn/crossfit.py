@@ -168,6 +168,7 @@ def cross_fit(
         steps = grow(stack, learners, units, context)
         if assess:
             progress = progress_of(stack, steps, fitted.with_shares_of(target), units)
+            progress = replace(progress, is_outside=not all(e.calibrated for e in learners or ()))
         unseen, most = add_recurrence(stack, units) if learners is None else (0.0, 0.0)
         progress = replace(progress, unseen=unseen, most_unseen=most, rows=float(evidence.sum()))
         by_fold = stack.weights_by_fold()

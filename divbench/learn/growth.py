@@ -37,6 +37,7 @@ class Progress:
     slope : how much higher it is when the models learn from half of those rows.
     slope_error : the standard error of that.
     unseen, most_unseen : what rare values would still reveal; the likeliest amount, and the most.
+    is_outside : whether the learner is a user's, whose optimism may be mere memory of its rows.
     rows : what the rows that the stack was fitted to are worth.
     """
 
@@ -46,6 +47,7 @@ class Progress:
     slope_error: float = 0.0
     unseen: float = 0.0
     most_unseen: float = 0.0
+    is_outside: bool = False
     rows: float = 1.0
     agreement: Agreement = Agreement()  # noqa: RUF009  # it is frozen
 

@@ -13,6 +13,8 @@ Here e is the standard error, and `faint` what a fit may miss altogether. A mode
 has O alone to learn, and settles: s is near 0. A real table keeps showing new terms, so it has
 many parameters, its O stays a large share of its gain, and its loss keeps falling. The lower end
 rests on rows that were held out. The upper end is a forecast.
+
+Those constants suit our learners. For a user's, the value is only G + min(O, D).
 """
 
 from __future__ import annotations
@@ -78,7 +80,10 @@ def information_gain(
     ahead = optimism + _DOUBLINGS_AHEAD * unsettled * math.sqrt(optimism * slope)
     clarity = -math.expm1(-((max(gain, 0) * rows / (2 * _CHANCE_GAIN)) ** 2))
     is_unfinished = progress.agreement.z > _AGREEMENT_Z
-    unlearnt = clarity * ahead + is_unfinished * progress.agreement.mean
+    likely = ahead
+    if progress.is_outside and progress.slope_error:
+        likely = optimism = min(optimism, slope)
+    unlearnt = clarity * likely + is_unfinished * progress.agreement.mean
     if math.isfinite(room := max(most - gain, 1e-9)):  # learning slows as it nears the entropy
         unlearnt = room * math.tanh(unlearnt / room)
     value = max(min(gain + unlearnt + progress.unseen, most - 0.1 / units), 0)

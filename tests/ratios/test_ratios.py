@@ -96,6 +96,16 @@ def test_each_measure_is_read_off_one_cross_fit():
     assert fits == [6400] * 5
 
 
+def test_a_classifier_that_memorises_its_rows_is_not_credited_for_that():
+    rng = np.random.default_rng(0)
+    p, q = rng.normal(size=(2, 1000, 4))
+    q[:, 0] += 1
+    found = estimated("js", Ratio.from_classifier("mine", ExtraTreesClassifier(30)), p, q)
+    truth = load_catalog().measures["js"].for_unit_shift(1)
+    assert found.interval[0] < truth < found.interval[1]
+    assert 0.6 * truth < found.value < 1.15 * truth
+
+
 def test_a_pipeline_gets_a_frame_with_its_columns_in_place():
     codes = np.arange(200) % 4
     for columns in (["town"], [1]):
