@@ -204,8 +204,8 @@ class Catalog:
         self.origin[record] = plugin
         if isinstance(record, Entrant) and record.parameters:
             self._aliases[record.name] = record
-            for member in record.grid:
-                self._shelve(member, plugin, shelves)
+            for setting in record.grid:
+                self._shelve(setting, plugin, shelves)
         else:
             shelf[record.name] = record
         for alias in record.aliases if isinstance(record, Entrant) else ():
