@@ -70,7 +70,7 @@ class Variables:
             (len(self.positions[2]), entrant.honours_given, "given columns"),
         ):
             if asked and not (honoured and is_own):
-                raise NotApplicable(f"{entrant.name} cannot honour {what}; mi-auto can")
+                raise NotApplicable(f"{entrant.name} cannot honour {what}; the default can")
 
         def run(reading: Matched) -> Estimate:
             if is_own and entrant.honours_dependence:

@@ -108,6 +108,8 @@ def test_workers_need_no_process_groups_as_on_windows(monkeypatch):
     wait_until(lambda: len(hung_pids()) == 2)
     worker._guard.stdin.close()  # as when the coordinator dies
     wait_until(lambda: all_gone(hung_pids()), seconds=10)
+    worker._guard.stdin = None
+    worker.kill()
 
 
 def test_a_broken_dataset_costs_its_own_cells(in_process):
