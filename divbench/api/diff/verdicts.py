@@ -170,9 +170,10 @@ def _on_model(found: Diff) -> Iterator[str]:
 
 
 def _on_tables(found: Diffs, judged: dict[str, Diff]) -> Iterator[str]:
-    tables, reference = counted(len(judged), "table"), found.reference
     differing = [name for name, each in judged.items() if differs(each.estimate)]
-    if next(iter(judged.values())).label:
+    told = [name for name, e in judged.items() if name in differing or not is_open(e.estimate)]
+    tables, reference = counted(len(told), "table"), found.reference
+    if (first := next(iter(judged.values()))).label:
         yield "Inputs:"
     if differing:
         most = max(differing, key=lambda name: judged[name].estimate.value)
@@ -183,8 +184,12 @@ def _on_tables(found: Diffs, judged: dict[str, Diff]) -> Iterator[str]:
         lead = "The drift began at" if found.in_time else "The first that differs is"
         changes = named_changes(judged[differing[0]])
         yield f"{lead} {differing[0]}{', in ' * bool(changes)}{_some(changes)}."
-    else:
+    elif told:
         yield f"No difference from {reference} was found in {tables}."
+    else:
+        yield f"These rows cannot show whether any table differs from {reference}."
+    if first.given and told:
+        yield f"This is beyond any change in {_some(first.given)}."
     if others := [name for name, each in judged.items() if each.changed and name not in differing]:
         columns = dict.fromkeys(column for name in others for column in judged[name].changed)
         yield f"Yet single columns ({_some(columns)}) changed in {_some(others)}."
@@ -208,12 +213,20 @@ def _on_labels(judged: dict[str, Diff]) -> Iterator[str]:
             f" {counted(len(labelled), 'table')}, first in {moved[0]}."
         )
     elif labelled:
-        yield f"Label: no change was found in how {label} follows from the inputs."
+        where = f", in {len(labelled):,} of {len(judged):,} tables" * (len(labelled) < len(judged))
+        yield f"Label: no change was found in how {label} follows from the inputs{where}."
     first = {n: e.performance.iloc[0] for n, e in judged.items() if e.performance is not None}
-    if first:
-        name = max(first, key=lambda name: abs(first[name]["expected"] - first[name]["p"]))
+    if clear := [name for name, e in first.items() if not e["low"] <= e["p"] <= e["high"]]:
+        name = max(clear, key=lambda name: abs(first[name]["expected"] - first[name]["p"]))
         metric, p, expected, low, high, _ = first[name]
         yield (
             f"Model: the inputs should move its {metric} most in {name}, from {p:.3g} to"
             f" {expected:.3g} ({low:.3g} to {high:.3g})."
+        )
+    elif first:
+        name = max(first, key=lambda name: first[name]["high"] - first[name]["low"])
+        metric, p, _, low, high, _ = first[name]
+        yield (
+            f"Model: no table's inputs clearly move its {metric} from {p:.3g}; the least is known"
+            f" of {name} ({low:.3g} to {high:.3g})."
         )

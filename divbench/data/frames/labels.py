@@ -119,8 +119,8 @@ def _slips(values: Sequence[str], counts: Sequence[int]) -> list[str]:
         return []
     slips = []
     for value, count in zip(values, counts, strict=True):
-        common = [other for other, n in zip(values, counts, strict=True) if n >= 10 * count]
-        if count <= 3 and not value[-1].isdigit():
+        if count <= 3 and not any(map(str.isdigit, value)):  # codes are alike by design
+            common = [other for other, n in zip(values, counts, strict=True) if n >= 10 * count]
             near = difflib.get_close_matches(value, common, n=1, cutoff=0.8)
             slips += [f"{quoted(value)} beside {quoted(other)}" for other in near]
     return slips
