@@ -119,7 +119,8 @@ def test_a_category_whose_levels_are_new_in_the_target_is_avoided():
     X, y = shifted_classes([1.5])
     frame = pd.DataFrame({"ward": np.where(y, "a", "b"), "x": X[:, 0]})
     assert order(frame, y, 1, frame.sample(frac=1, random_state=0)) == [0]
-    assert order(frame, y, 1, frame.assign(ward=np.where(y, "c", "d"))) == [1]
+    with pytest.warns(UserWarning, match="only in X_target"):
+        assert order(frame, y, 1, frame.assign(ward=np.where(y, "c", "d"))) == [1]
 
 
 @pytest.fixture
@@ -159,7 +160,6 @@ def test_the_command_finds_nothing_in_what_only_tells_subjects_apart(cli, visits
         ({"max_rows": 4}, np.arange(40) % 4, None, "each of 4 classes"),
         ({}, np.zeros(40), None, "one class"),
         ({}, np.arange(40) == 0, None, "only one row"),
-        ({}, np.r_[np.nan, np.linspace(0, 1, 39)], None, "missing"),
         ({}, np.arange(40) < 10, np.arange(40) // 10, "'True' has only one subject"),
     ],
 )

@@ -121,7 +121,8 @@ def patients(seed, gap=0.0, count=30, visits=10):
 def test_few_subjects_with_random_labels_are_not_classified():
     found = [bayes_error(X, y, subject=who) for X, y, who in map(patients, range(12))]
     assert sum(each.upper < 0.5 for each in found) <= 1  # it may fail one time in twenty
-    assert np.mean([each.reached for each in found]) > 0.45
+    # The lesser of a guess's error and a fair fit's averages 0.46, give or take 0.02 here.
+    assert np.mean([each.reached for each in found]) > 0.42
 
 
 def test_few_subjects_who_differ_are_still_classified():

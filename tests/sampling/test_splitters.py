@@ -37,6 +37,7 @@ def test_splits_are_stratified_repeatable_and_free_of_units_and_column_order(met
 
 
 @pytest.mark.parametrize(("size", "rows"), [(0.1, 24), (0.101, 25), (0.9, 216), (7, 7), (1, 1)])
+@pytest.mark.filterwarnings("ignore:too rare to have a test row")
 def test_sizes_follow_scikit_learn(size, rows):
     assert len(held_out(X, y, test_size=size, method="difficulty-basic")) == rows
 
