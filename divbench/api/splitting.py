@@ -21,7 +21,8 @@ from divbench.data.matched import Matched
 from divbench.data.ordering import in_content_order
 from divbench.learn.stratified import count_of, strata
 
-DEFAULT_METHOD, DEFAULT_WITHOUT_LABEL = "split-difficulty", "split-kernel"
+DEFAULT_METHOD = "split-difficulty"
+DEFAULT_WITHOUT_LABEL = "split-kernel"
 DEFAULT_FOLDS = "split-dps"
 
 
