@@ -73,7 +73,11 @@ class Joint(Pair):
 
     @classmethod
     def of(
-        cls, name: str, draw: Draw, information: float | Truth | Callable[[], Truth], **record: Any
+        cls,
+        name: str,
+        draw: Draw,
+        information: float | Truth | Callable[[], float | Truth],
+        **record: Any,
     ) -> Joint:
         """`draw(rng, n)` gives n rows of X and of Y, as arrays or data frames.
 

@@ -16,7 +16,7 @@ _LEAST_VARIANCE = 1e-13
 def cosines(scores: Array, count: int) -> Array:
     """Of the ranks of each column of normal scores: so many, uncorrelated and of variance 1."""
     angles = (np.pi * ndtr(scores)).astype(np.float32)
-    return np.sqrt(2) * np.hstack([np.cos(k * angles) for k in range(1, count + 1)], dtype=float)
+    return np.hstack([2**0.5 * np.cos(k * angles) for k in range(1, count + 1)], dtype=float)
 
 
 def bumps(scores: Array) -> Array:

@@ -194,9 +194,9 @@ class _Additive:
     def fit(self, helpers: Array) -> DensityFit:
         linear, curved, sizes = self._terms
         if helpers.size:
-            rows = Sample.of(helpers[self._order])
+            table = Sample.of(helpers[self._order])
             linear, curved, sizes = map(
-                np.hstack, zip(_terms(Encoder(rows)(rows)), self._terms, strict=True)
+                np.hstack, zip(_terms(Encoder(table)(table)), self._terms, strict=True)
             )
         ones = np.ones((len(linear), 1))
         designs = (

@@ -18,6 +18,7 @@ from divbench.learn.solvers import inverse
 _FREEDOM = 4
 _STUDENT_ROUNDS, _FREE_ROUNDS, _MOST_HALVINGS = 4, 3, 3
 _LEAST_FREE_GAIN = 1.0  # in log likelihood, for another round
+_PRICE_OF_A_TERM = 10.0  # what a step may lose, for it may have dropped one
 _LEAST_SCALE, _WIDEST_SCALE_RATIO = 1e-9, 1e5
 _ROWS_A_TERM = 8
 # A term must have this share of its square outside the span of the others.
@@ -56,7 +57,7 @@ class _Predictor:
         if self._by_unit is None:
             return dispersion
         scores = (self._seen * gradient).T
-        effects = np.sum((self._by_unit @ scores) ** 2, axis=0) / (
+        effects = np.square(self._by_unit @ scores).sum(axis=0) / (
             np.sum(scores**2, axis=0) + 1e-300
         )
         return dispersion * max(float(np.quantile(effects, 0.75)), 1)
@@ -135,8 +136,8 @@ def fit_location_scale(
             predictor.step(weights * scores / unit, weights * (scores.var() + 1e-9) / unit**2)
             for _ in range(_MOST_HALVINGS):
                 u, scales = standardised()
-                gain = weights @ (shape(u)[0] - np.log(scales)) - before
-                if gain > -_LEAST_FREE_GAIN * 10:
+                gain = float(weights @ (shape(u)[0] - np.log(scales)) - before)
+                if gain > -_PRICE_OF_A_TERM:
                     break
                 predictor.coefficients = (predictor.coefficients + old) / 2
             else:

@@ -65,7 +65,7 @@ def _codings(rows: Features, every_column: bool) -> Iterator[_Coding]:
 
 def _totals(keys: Indices, amounts: Array) -> Array:
     codes = np.unique(keys, return_inverse=True)[1]
-    return np.bincount(codes, amounts)[codes]
+    return np.asarray(np.bincount(codes, amounts)[codes], np.float64)
 
 
 def _left_out(contexts: Indices, y: Indices, weights: Array, units: Indices) -> Array:
@@ -184,7 +184,9 @@ class Tables:
             cells = sparse.csr_array(
                 (self.target.weights, (seen, self.target.y)), (len(known), count)
             )
-            sums = (each.sum(axis=1)[asked, None] for each in (cells, cells.minimum(1)))
+            sums: Iterator[Array] = (
+                each.sum(axis=1)[asked, None] for each in (cells, cells.minimum(1))
+            )
             counts = np.array(np.broadcast_arrays(cells[:, levels].toarray()[asked], *sums))
             found = np.divide(*table.fraction(counts, found))
         return found

@@ -133,7 +133,7 @@ def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tupl
         distinct, codes = np.unique(y.values, return_inverse=True)
         if len(distinct) * _ROWS_A_LEVEL <= len(y):  # so its values may act as levels do
             column = Column("", tuple(map(str, distinct)))
-            levels = replace(y, values=codes.reshape(-1, 1), columns=(column,))
+            levels = replace(y, values=codes.reshape(-1, 1) * 1.0, columns=(column,))
             yield -1, partial(chained, x, levels, z, context, quick=True)
     if len(x.columns) == 1:
         yield _FAR if z.columns else _SLIGHTLY, partial(chain, y, x)
@@ -163,7 +163,7 @@ class _Noise:
     def read(self, gain: Gain) -> _Reading:
         pool, weights, terms = self._pool, self._weights, gain.terms
         mean = float(np.average(terms, weights=weights))
-        count = len(weights) ** 2 / (weights @ weights)
+        count = len(weights) ** 2 / float(weights @ weights)
         worth = min(count, pool.unit_count) if pool.sample.groups is not None else count
         error = pool.standard_error(terms[self._order], np.zeros(len(terms), np.intp))
         # A gain that chance could give is no sign of more to come.
