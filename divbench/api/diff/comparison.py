@@ -183,14 +183,14 @@ class Settings:
 class TablePair:
     """P and Q as they were read, from tables of these `lengths`.
 
-    `headings` are the names of any columns besides those in `matched` that a note may quote.
+    `quotable` is what a note on the page may quote, besides the columns' names in `matched`.
     """
 
     matched: Matched
     names: tuple[str, str]
     lengths: tuple[int, int]
     outcomes: Outcomes | None = None
-    headings: Sequence[str] = ()
+    quotable: Sequence[str] = ()
 
 
 def compare(pair: TablePair, settings: Settings) -> Diff:
@@ -255,6 +255,7 @@ def _compare(pair: TablePair, settings: Settings) -> Diff:
             found |= _on_outcomes(estimation, estimate, pair.outcomes, log_ratio, settings.tables)
 
     read = pair.matched.samples
+    pair = replace(pair, quotable=[*pair.quotable, *findings.common_levels()])
     return replace(
         _diff(pair, estimate, _why_unjudged(estimate, found.get("label_shift"), findings), notes),
         columns=_frame(findings.columns, ColumnFinding),
@@ -294,7 +295,7 @@ def _diff(
     pair: TablePair, estimate: Result, unjudged: str | None, notes: Sequence[str] = ()
 ) -> Diff:
     """With no findings."""
-    names = {quoted(e) for e in (*pair.matched.names, *pair.matched.left_out, *pair.headings)}
+    names = {quoted(e) for e in (*pair.matched.names, *pair.matched.left_out, *pair.quotable)}
     return Diff(
         estimate=estimate,
         columns=_frame([], ColumnFinding),
@@ -324,7 +325,7 @@ def _why_unjudged(estimate: Result, label_shift: Result | None, findings: Findin
     if findings.uncovered > MOSTLY_UNCOVERED:
         return "most rows have no overlap with P's in the given columns, and cannot be judged"
     if not findings.can_test:
-        return f"the independent {estimate.unit}s are too few to judge"
+        return f"the {estimate.unit}s are too few to judge"
     if is_open(estimate):
         return "js could be anything, so the rows are too few to judge"
     return "the label's rule cannot be judged" if label_shift and is_open(label_shift) else None

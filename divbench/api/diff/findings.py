@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -121,6 +122,10 @@ class Findings:
     def named(self) -> list[str]:
         pairs = [f"{each.first} with {each.second}" for each in self.pairs]
         return [each.column for each in self.columns if each.change] + pairs
+
+    def common_levels(self) -> Iterator[str]:
+        for tally in (each.tally for each in self._features if not each.tally.is_number):
+            yield from map(tally.name_of, np.flatnonzero(tally.nameable).tolist())
 
     def _given(self, sample: Sample) -> Sample:
         positions = [j for j, name in enumerate(sample.names) if name in sample.given]

@@ -41,11 +41,16 @@ from divbench.learn import (
 )
 from divbench.learn.agreement import Agreement
 from divbench.learn.learners import Model, default_learners
+from divbench.learn.scores import standardised
 from divbench.learn.targets import Target
 
 ALL_ROWS, MEAN = "all rows", "the mean of "
 
 _MOST_RULES, _MOST_CLASSES, _MOST_SLOPES = 3, 5, 100
+_MOST_ADJUSTED, _ROWS_A_SLOPE = 200, 10
+_LEAST_SPREAD = 0.3  # of the mean spread
+# The tests allow for a bias of this share of the fitted label's own z-score, up to a limit.
+_UNLEARNT_SHARE, _MOST_BIAS = 0.1, 1.5
 _NEWTON_STEPS = 5
 _KNEE = 3.0  # residuals are drawn in beyond about this many standard deviations
 
@@ -71,26 +76,30 @@ class LabelShift:
         self._inputs = replace(p.followed_by(q), given=())
         self._column, self._y = outcomes.column, outcomes.labels[known]
         self._names, self._seen, fitted = self._modelled()
-        self._residuals = self._seen - fitted
 
         self._everyone = rows = Contrast.of(p, q, context.generator("diff labels"))
         features = ((fitted - fitted.mean(axis=0)) / (fitted.std() or 1))[rows.origin]
         self._start = log_ratio[known]
         self._start[rows.origin] = rows.calibrated(self._start[rows.origin], features)
         self._contrast, self._uncovered = rows.overlapping(self._start[rows.origin])
+        self._encoded = Encoder(shuffled := self._inputs.take(rows.origin))(shuffled)
+        self._residuals, self._standardised = self._adjusted(fitted)
 
     def estimate(self) -> Estimate:
         if self._contrast is None or self._uncovered > MOSTLY_UNCOVERED:
             return Estimate(0.0, (0.0, math.log(2)), 1.0)
         origin, sides = self._contrast.origin, self._contrast.sides
-        residuals = self._residuals / (self._residuals.std() or 1)
-        residuals = _KNEE * np.arcsinh(residuals / _KNEE)
-        fit = self._stacked(residuals)
+        fit, residuals = self._stacked(), self._standardised
         # Neighbours that agree would show what the inputs' fit missed, not what the label adds.
         found = replace(fit, progress=replace(fit.progress, agreement=Agreement())).information
-        overall = min(two_sided(sides.z_score(each[origin])) for each in residuals.T)
+        # Where the inputs moved along the label's mean, so did the part of it that no model learnt.
+        rows, fitted = self._everyone, self._seen - self._residuals
+        moves = np.array([rows.sides.z_score(each[rows.origin]) for each in fitted.T])
+        bias = np.clip(_UNLEARNT_SHARE * moves, -_MOST_BIAS, _MOST_BIAS)
+        z = np.array([sides.z_score(each[origin]) for each in residuals.T])
+        overall = two_sided(np.abs(z - np.clip(z, np.minimum(bias, 0), np.maximum(bias, 0))).max())
         # The folds' models learn from each other's rows, which can double the variance.
-        learnt = float(ndtr(-sides.z_score(fit.added[origin]) / math.sqrt(2)))
+        learnt = float(ndtr((np.abs(bias).max() - sides.z_score(fit.added[origin])) / math.sqrt(2)))
         p_value = min(3 * min(found.p_value, overall * residuals.shape[1], learnt), 1.0)
         if fit.pool.design.are_too_few:
             return Estimate(found.value, (0.0, math.log(2)), 1.0)
@@ -137,9 +146,37 @@ class LabelShift:
         names = [f"the share of {name} = {each}" for each in names]
         return names, 1.0 * (y[:, None] == kept), fitted[:, kept]
 
-    def _stacked(self, residuals: Array) -> CrossFit:
+    def _adjusted(self, fitted: Array) -> tuple[Array, Array]:
+        """The residuals less their least-squares fit, and the same in units of their spread.
+
+        Both models are shrunk, so both miss a part of any direction in which the inputs moved and
+        the label rises. That would pass for a change of the rule; a fit without shrinkage ends it.
+        """
+        rows, matrix = self._everyone.origin, self._encoded["matrix"]
+        known = np.column_stack([self._start[rows], fitted[rows]])
+        telling = sum(np.abs(standardised(known).T @ standardised(matrix)))
+        used = np.argsort(-telling, kind="stable")[
+            : min(len(rows) // _ROWS_A_SLOPE, _MOST_ADJUSTED)
+        ]
+        design = np.column_stack([np.ones(len(rows)), standardised(known), matrix[:, used]])
+        roots = np.sqrt(self._everyone.sides.weights)[:, None]
+
+        def explained(values: Array) -> Array:
+            return np.asarray(design @ np.linalg.lstsq(roots * design, roots * values)[0])
+
+        residuals, scaled = self._seen - fitted, np.zeros(fitted.shape)
+        residuals[rows] -= explained(residuals[rows])
+        scaled[rows] = residuals[rows] / (residuals[rows].std() or 1)
+        if self._column.levels is None:
+            sizes = np.abs(_KNEE * np.arcsinh(scaled[rows] / _KNEE))
+            scaled[rows] /= np.maximum(explained(sizes), _LEAST_SPREAD * (sizes.mean() or 1))
+            scaled[rows] = _KNEE * np.arcsinh(scaled[rows] / _KNEE)
+            scaled[rows] -= explained(scaled[rows])
+        return residuals, scaled
+
+    def _stacked(self) -> CrossFit:
         """The default learners see only the label and its fit, or they would refit the inputs."""
-        order, inputs = self._everyone.origin, self._inputs
+        order, inputs, residuals = self._everyone.origin, self._inputs, self._standardised
         places = np.zeros(len(inputs))
         places[order] = np.arange(len(order))
         table = with_column(inputs.select([]), Column("place"), places)
@@ -149,8 +186,8 @@ class LabelShift:
         in_p = np.arange(len(table)) < self.rows[0]
         weights = np.ones(len(table)) if table.weights is None else table.weights
         table = replace(table, weights=weights / np.where(in_p, weights @ in_p, weights @ ~in_p))
-        target, shuffled = Classes(in_p, fixed_sizes=True, start=self._start), inputs.take(order)
-        products = partial(_fit_products, Encoder(shuffled)(shuffled), residuals[order].T)
+        target = Classes(in_p, fixed_sizes=True, start=self._start)
+        products = partial(_fit_products, self._encoded, residuals[order].T)
         learners = [Learner("products", products, raced=False), *default_learners(target)[:1]]
         return cross_fit(table, target, self._context, learners=learners)
 

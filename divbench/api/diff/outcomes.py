@@ -60,7 +60,8 @@ class Outcomes:
         guess = _read(scored, options) if scored else Feature(y.column, np.empty(0))
         made = np.unique(guess.values[~np.isnan(guess.values)])
         are_few = len(known) <= _MOST_NUMBERED_CLASSES and not (known % 1).any()
-        if len(known) == 2 or (are_few and not (made % 1).any()):
+        are_words, are_whole = y.column.levels is not None, not (made % 1).any()
+        if len(known) == 2 or (are_few and are_whole):
             y = _read(labelled, options, categorical=True)
         labels = np.full(starts[-1], np.nan)
         labels[has_label] = y.values
@@ -74,8 +75,9 @@ class Outcomes:
                 span = " to ".join(map(y.column.describe, (low, high)))
                 raise InputError(f"{misfit}, which holds amounts, mostly from {span}")
             return cls(y.column, labels, starts, guess.values)
-        if len(known) == 2 and is_number and 0 <= made[0] <= made[-1] <= 1:
-            return cls(y.column, labels, starts, guess.values, bool((made % 1).any()))
+        are_shares = len(known) == 2 and is_number and 0 <= made[0] <= made[-1] <= 1
+        if are_shares and (are_words or not are_whole):
+            return cls(y.column, labels, starts, guess.values, not are_whole)
         return cls(y.column, labels, starts, _as_classes(labelled, scored, y, options, misfit))
 
     def of_rows(self, tables: Sequence[int], samples: Sequence[Sample]) -> Outcomes:

@@ -53,7 +53,7 @@ class Diff:
     unjudged : why these tables cannot show whether they differ, or None if they can.
     names : of P and Q.
     given : the columns whose own change does not count.
-    shareable_notes : the estimate's warnings, without the cells that they quote.
+    shareable_notes : the estimate's warnings, without any rare value that they quote.
     """
 
     estimate: Result
@@ -144,14 +144,6 @@ class Diffs(Mapping[str, Diff]):
     def unjudged(self) -> dict[str, str]:
         """The tables that cannot show whether they differ, with the reasons."""
         return {name: each.unjudged for name, each in self.items() if each.unjudged}
-
-    @property
-    def onset(self) -> str | None:
-        """The first table whose inputs or label differ."""
-        moved = (
-            n for n, e in self.items() if any(map(verdicts.differs, (e.estimate, e.label_shift)))
-        )
-        return next(moved, None)
 
     def above(self, js: float) -> list[str]:
         """The tables with an interval wholly above `js`. See `unjudged` before passing others."""
