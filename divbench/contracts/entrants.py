@@ -144,7 +144,7 @@ class Estimator(Entrant):
         """
         if isinstance(command, str | os.PathLike) or not command:
             raise InputError(f"{name}: give the command as a list, such as ['Rscript', 'mine.R']")
-        words = tuple(map(os.fspath, command))
+        words = tuple(os.fspath(word) for word in command)
         if fields.get("revision") is None:
             program = Record("program", revision=program_digest(words))
             fields["parts"] = (*fields.get("parts", ()), program)

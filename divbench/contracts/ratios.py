@@ -80,7 +80,8 @@ class Ratio(Record):
             return cast(RatioFit, self._call(p, q, context=context))
         given = None
         if columns := [p.names.index(name) for name in p.given]:
-            given = self(*(replace(each.select(columns), given=()) for each in (p, q)), context)
+            on_p, on_q = (replace(each.select(columns), given=()) for each in (p, q))
+            given = self(on_p, on_q, context)
         return fit_ratio(p, q, context, given, None if self.cross_fits else self._call)
 
     @property

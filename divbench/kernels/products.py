@@ -43,7 +43,7 @@ def centre_of(rows: Array) -> Array:
 def suits_a_tree(rows: Array) -> bool:
     """Whether a k-d tree would search these rows sooner than products."""
     if rows.shape[1] < MANY_COLUMNS or len(rows) < _MANY_ROWS:
-        return rows.shape[1] < MANY_COLUMNS
+        return bool(rows.shape[1] < MANY_COLUMNS)
     some = rows[:: len(rows) // 64]
     some = some / safe_unit(some)
     spreads = np.linalg.svd(some - some.mean(axis=0), compute_uv=False) ** 2

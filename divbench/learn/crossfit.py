@@ -146,7 +146,7 @@ def cross_fit(
     pool = Pool.of(p, q, context.generator("folds"), folds, target.strata[by_half])
     order = by_half[pool.origin]
     scorer = Scorer(
-        features.names, None, [Blend([], target.take(order[:1]))], start and start.scorer
+        features.names, None, [Blend([], target.take(order[:1]))], start.scorer if start else None
     )
     if not features.columns or fewest < FEWEST_ROWS_OF_A_CLASS:
         return CrossFit(target, target.zeros(), scorer, Progress(rows=len(pool)), pool, order)

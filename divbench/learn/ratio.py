@@ -52,7 +52,7 @@ def fit_ratio(
     q: Sample,
     context: Context,
     given: RatioFit | None = None,
-    model: Callable[..., LogRatio] | None = None,
+    model: Callable[..., Any] | None = None,
 ) -> RatioFit:
     """By the default learners, or by a stack of one: `model(p, q, context=...)`."""
     from divbench.learn.crossfit import cross_fit
@@ -65,7 +65,7 @@ def fit_ratio(
             )
     both = _with_mean_weight_one(p).followed_by(_with_mean_weight_one(q))
     target = Classes(np.arange(len(both)) < len(p), fixed_sizes=True)
-    start = given and given.stack
+    start = given.stack if given else None
     learners = model and [
         Learner("model", _OutsideModel(model, given), raced=False, calibrated=False)
     ]
@@ -96,7 +96,9 @@ class _OutsideModel:
         if len(np.unique(drawn)) < len(drawn) and sample.groups is None:
             sample = replace(sample, copies=np.arange(len(sample)))
         sides = (sample.take(drawn[target.y[drawn] == side]) for side in (1, 0))
-        return _Checked(self.fit(*sides, context=context), self.given and self.given.log_ratio)
+        return _Checked(
+            self.fit(*sides, context=context), self.given.log_ratio if self.given else None
+        )
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,9 @@ def add_recurrence(stack: Stack, units: Indices) -> tuple[float, float]:
         held_out[rows] = table[rare.codes[rows]]
     # The same outputs for every fold, since what these effects have yet to learn is counted here.
     outputs = np.broadcast_to(held_out, (1, len(tables), *held_out.shape))
-    stack.add("rare values", [_ValueScores(column, rare.coding, each) for each in tables], outputs)
+    stack.add(
+        "rare values", [_ValueScores(int(column), rare.coding, each) for each in tables], outputs
+    )
     reached = (stack.gain() - before) / target.weights.sum()
     likely = max(rare.revealed(likeliest, rare.singles_alike) - reached, 0)
     return likely * -math.expm1(-surplus / 2), max(rare.revealed(least, 1) - reached, 0)

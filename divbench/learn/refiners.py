@@ -49,14 +49,18 @@ class _Steepened:
     blend: Blend
 
     def __call__(self, rows: Features) -> Array:
-        return np.tanh(np.multiply.outer(_STEEPNESSES, self.blend(rows)))
+        return _steepened(self.blend(rows))
+
+
+def _steepened(scores: Array) -> Array:
+    return np.asarray(np.tanh(np.multiply.outer(_STEEPNESSES, scores)))
 
 
 def steepening(stack: Stack) -> Iterator[Step]:
     """Curves of the stack itself, for a score that levels off or has a sharp edge."""
 
     def outputs(stack: Stack) -> Array:
-        return np.tanh(np.multiply.outer(_STEEPNESSES, stack.scores_by_fold()))
+        return _steepened(stack.scores_by_fold())
 
     def add(stack: Stack, name: str) -> None:
         blends = [stack.blend(fold, stack.weights) for fold in range(len(stack.splits))]

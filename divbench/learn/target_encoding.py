@@ -32,7 +32,9 @@ def target_encoded(
     levels. A missing number becomes the mean, and a 1 in a further column.
     """
     pooled, rows = source.followed_by(target) if target else source, np.arange(len(y))
-    responses = y[:, None] if y.dtype.kind == "f" else np.eye(y.max() + 1)[y, int(y.max() == 1) :]
+    responses = np.asarray(y[:, None], np.float64)
+    if y.dtype.kind != "f":
+        responses = np.eye(int(y.max()) + 1)[y.astype(np.intp), int(y.max() == 1) :]
     folds = assign_folds(np.zeros_like(rows), source.groups)
     blocks = []
     for values, is_category in zip(pooled.values.T, pooled.is_category, strict=True):

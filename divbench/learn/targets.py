@@ -162,7 +162,7 @@ class Classes(Target):
 
     @property
     def fixed_strata(self) -> Indices:
-        return self.y * self.fixed_sizes
+        return np.asarray(self.y * self.fixed_sizes)
 
     @cached_property
     def halves(self) -> Mask:

@@ -26,7 +26,7 @@ def training_rows(pool: Pool, target: Target) -> tuple[Indices, Array]:
     elif not pool.design.are_rows:  # one row stands for its copies
         kinds = pool.units * (target.strata.max() + 1) + target.strata
         _, rows, kind = np.unique(kinds, return_index=True, return_inverse=True)
-        rows, weights = np.sort(rows), np.bincount(kind, weights)[kind]
+        rows, weights = np.sort(rows), np.asarray(np.bincount(kind, weights), np.float64)[kind]
     rows = rows[weights[rows] > 0]
     halves = [rows[pool.in_p[rows]], rows[~pool.in_p[rows]]]
     most = min(_MOST_ROWS, max(_MOST_UNEVEN * min(map(len, halves)), _FEWEST_AFTER_CUT))

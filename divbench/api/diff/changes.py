@@ -88,8 +88,8 @@ def _of_levels(tally: Tally, p: Array, q: Array) -> Iterator[_Phrase]:
             codes = codes[np.argsort(-counts[codes], kind="stable")]
             text = counted(len(codes), f"{word} rare {noun}")
             if tally.nameable[codes[0]]:
-                named = min(np.count_nonzero(tally.nameable[codes]), _MOST_NEW_LEVELS)
-                names = listed((_level(tally, k) for k in codes.tolist()), int(named))
+                named = min(int(tally.nameable[codes].sum()), _MOST_NEW_LEVELS)
+                names = listed((_level(tally, k) for k in codes.tolist()), named)
                 text = f"{word} {noun}{'s' * (len(codes) > 1)} {names}"
             # On equal evidence, a new level is the better clue.
             bonus = 1.5 if word == "new" else 1.0

@@ -57,7 +57,7 @@ class _Predictor:
         if self._by_unit is None:
             return dispersion
         scores = (self._seen * gradient).T
-        effects = np.square(self._by_unit @ scores).sum(axis=0) / (
+        effects = np.square(np.asarray(self._by_unit @ scores)).sum(axis=0) / (
             np.sum(scores**2, axis=0) + 1e-300
         )
         return dispersion * max(float(np.quantile(effects, 0.75)), 1)

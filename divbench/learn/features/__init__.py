@@ -135,9 +135,8 @@ class Encoder:
                 return np.asarray(np.log(np.maximum(shifted, self._least_positive)))
             case "marks":
                 cells = features["values"][:, self.sources[len(self._amounts) :]]
-                return np.where(
-                    np.isnan(self._marked_values), np.isnan(cells), cells == self._marked_values
-                )
+                marks_missing = np.isnan(cells) & np.isnan(self._marked_values)
+                return np.asarray(marks_missing | (cells == self._marked_values))
             case "matrix":
                 amounts = features["normal"].copy()
                 amounts[:, self.continuous] = features["warped"]

@@ -47,7 +47,7 @@ class Survey:
         self.has_density = False
         is_sparse = np.count_nonzero(counts == 1) > _LEAST_SINGLE_SHARE * len(values) and j < given
         self._is_common = counts > (MOST_ROWS_OF_A_RARE_VALUE if is_sparse else 1)
-        self.has_rare_values = is_sparse and bool((counts[~self._is_common] > 1).any())
+        self.has_rare_values = bool(is_sparse and (counts[~self._is_common] > 1).any())
         if isinstance(pooled.columns[j], Difference):
             edges = np.union1d(Intervals.of(distinct, counts, np.zeros(1)).edges, 0)
             self.binnings.append(Coded(j, Intervals(edges), ordered=True))

@@ -156,7 +156,7 @@ class Columnwise:
     def fit(cls, z: Array, target: Target) -> Columnwise:
         share, noise = _share_and_noise(target)
         shift, spread = (noise * shrunk(each) for each in column_scores(z, target))
-        return cls(shift, spread, (share - 0.5) * (shift @ shift + spread @ spread))
+        return cls(shift, spread, (share - 0.5) * float(shift @ shift + spread @ spread))
 
     def __call__(self, z: Array) -> Array:
         return np.asarray(z @ self.shift + (z**2 - 1) @ self.spread / np.sqrt(2) + self.intercept)

@@ -90,13 +90,15 @@ class _Pass:
         self._similarity = gaussian_kernel(centres, self._at)
         design = np.ones((len(centres) + 1, len(x)))
         np.matmul(whitening, self._similarity, out=design[1:])
-        start, variance = None, 1.0
+        start, variance = np.zeros(len(design)), 1.0
         if earlier is not None:
             variance, gram = (
                 earlier.variance,
                 weighted_gram(design.astype(np.float32), np.ones(len(x))),
             )
-            start = np.linalg.solve(gram + np.eye(len(design)) / variance, design @ earlier.scores)
+            start[:] = np.linalg.solve(
+                gram + np.eye(len(design)) / variance, design @ earlier.scores
+            )
         fit = fit_ridge(design, target, _NEWTON_STEPS, start, variance)
         intercept, slopes = fit.coefficients[0], fit.coefficients[1:]
         self.scores: Array = fit.coefficients @ design

@@ -108,7 +108,9 @@ class _Pairs:
 
     def distances(self) -> Singles:
         """One for each pair of rows."""
-        return np.concatenate([b[~np.tri(*b.shape, dtype=bool)] for b in self._bands.values()])
+        return np.concatenate(
+            [b[np.triu(np.ones(b.shape, np.bool_), 1)] for b in self._bands.values()]
+        )
 
     def positive(self) -> Singles:
         """Those above 0, or else a 1, since all widths are then alike."""
