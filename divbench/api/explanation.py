@@ -17,7 +17,7 @@ _ENDS = (
     "The interval's lower end is proven on held-out rows; its upper end is a forecast of what more"
     " rows would reveal."
 )
-_NEARLY_ALWAYS = 0.995
+_A_COIN, _NEARLY_ALWAYS = 0.505, 0.995
 _SHIFTS = np.linspace(0, 8, 81).tolist()
 _SIZES = ((0.55, "slightly"), (0.7, "moderately"), (0.95, "strongly"), (1.0, "almost completely"))
 
@@ -41,6 +41,8 @@ def plain_words(results: Mapping[str, Estimate], measures: Mapping[str, Measure]
         )
     if accuracy is None:
         return "" if p_value is None else "The samples differ by more than chance would explain."
+    if p_value is not None and accuracy.value < _A_COIN:
+        return "The samples differ by more than chance would explain, but too faintly to measure."
     size = next(word for limit, word in _SIZES if accuracy.value <= limit)
     often = "over 99%" if accuracy.value >= _NEARLY_ALWAYS else f"about {accuracy.value:.0%}"
     guess = (

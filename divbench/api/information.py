@@ -47,11 +47,15 @@ class InformationResult(Result):
     def _plain_words(self) -> list[str]:
         if not (self.x_columns and self.y_columns and math.isfinite(self.value)):
             return []
+        if self.p_value == 1 and self.interval == (0, math.inf):
+            return ["These rows cannot show whether X and Y are dependent."]
         if self.p_value is not None and self.p_value > LEVEL:
             return [
                 f"No dependence was found that chance would not explain (p = {self.p_value:.2g})."
             ]
         value = max(self.value, 0.0)
+        if self.p_value is not None and self.interval and self.interval[0] <= 0:
+            return ["X and Y are dependent, but these rows cannot show how strongly."]
         if self.interval and math.isinf(self.interval[1]):
             return [f"X and Y share at least {self.interval[0]:.3g} nats, and maybe far more."]
         if self.y_entropy:

@@ -114,6 +114,7 @@ def test_nothing_is_told_of_the_rule_where_the_inputs_do_not_overlap():
         ({"score": lambda t: t["region"]}, "does not fit the label 'churn': it holds '"),
         ({"churn": lambda t: 50 + t["x"]}, "holds amounts, mostly from 48"),
         ({"churn": lambda t: np.tile([*"abcd"], 10)}, "must be one of 'a', 'b', 'c', 'd'$"),
+        ({"score": lambda t: 0.9 - 0.8 * (t["churn"] == "yes")}, "it rises with 'no', but must"),
         ({"score": np.nan}, "P has no predictions"),
         ({"churn": "yes"}, "needs two different values"),
     ],
@@ -122,3 +123,16 @@ def test_a_prediction_must_fit_its_label(columns, message):
     table = customers(0, rows=40)[0].assign(**columns)
     with pytest.raises(divbench.InputError, match=message):
         divbench.diff(table, table, **ROLES)
+
+
+def test_a_file_sorted_by_its_label_is_no_series():
+    p, q = (customers(seed, shift, rows=200)[0] for seed, shift in [(0, 0), (1, 0.5)])
+    found = divbench.diff(p.sort_values("churn"), q.sort_values("churn"), **ROLES)
+    assert found.estimate.unit == "row"
+    assert found.estimate.value == pytest.approx(divbench.diff(p, q, **ROLES).estimate.value)
+
+
+def test_the_label_cannot_be_given():
+    table = customers(0, rows=40)[0]
+    with pytest.raises(divbench.InputError, match="both the label and a given column"):
+        divbench.diff(table, table, given="churn", label="churn")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import divbench
+from divbench.api.explanation import plain_words
 
 
 def test_a_table_that_cannot_be_judged_is_not_counted_as_unchanged():
@@ -38,3 +39,13 @@ def test_codes_are_no_typing_slips_and_rare_levels_are_counted():
     assert "new levels `s6` and 2 more" in found.verdict
     (slips,) = (each for each in found.estimate.warnings if "slips" in each)
     assert slips.endswith(": 'manuel' beside 'manual'")
+
+
+def test_a_test_without_a_size_is_put_in_words_that_agree():
+    found = divbench.Estimate(0.0, (0.0, 0.2), 0.01, accuracy=divbench.Estimate(0.5, (0.5, 0.8)))
+    assert plain_words({"js": found}, {}).endswith("too faintly to measure.")
+    x = np.arange(50.0)
+    for high, p_value, words in [(0.3, 0.001, "how strongly"), (np.inf, 1.0, "whether X and Y")]:
+        found = divbench.Estimate(0.0, (0.0, high), p_value)
+        verdict = divbench.mutual_information(x, np.sin(x), lambda x, y, e=found: e, serial=False)
+        assert f"cannot show {words}" in verdict.verdict

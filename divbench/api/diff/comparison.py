@@ -217,7 +217,11 @@ def compare(pair: TablePair, settings: Settings) -> Diff:
 def _compare(pair: TablePair, settings: Settings) -> Diff:
     with stage("estimating js", parts=4 + (pair.outcomes is not None)) as progress:
         (estimator,) = choose_estimators([DEFAULT_ESTIMATOR], settings.plugins)
-        estimation = Estimation(pair.matched, settings.standardize, settings.ties, settings.seed)
+        matched = pair.matched
+        if pair.outcomes is not None:
+            pair.outcomes.check(matched.names)
+            matched = pair.outcomes.order_settled(matched)
+        estimation = Estimation(matched, settings.standardize, settings.ties, settings.seed)
         estimate, context = _among(estimation.run(estimator), settings.tables), estimation.context
         if estimate.problem:
             raise NotApplicable(estimate.problem)

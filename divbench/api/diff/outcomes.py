@@ -11,17 +11,21 @@ from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError
 from divbench._support.wording import listed, quoted
 from divbench.data.columns import Column
+from divbench.data.dependence import alike_columns, settle_dependence
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.kinds import Feature, judge
 from divbench.data.frames.names import as_known, find_column, find_columns
 from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet
+from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 from divbench.learn.pooling import FEWEST_ROWS
+from divbench.learn.scores import standardised
 
 _MOST_NUMBERED_CLASSES = 20
 # A model may predict a class that no label has, in up to this share of the rows.
 _STRAY_SHARE = 0.01
+_CLEARLY = 3.0  # standard errors
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,32 @@ class Outcomes:
         predictions = None if self.predictions is None else self.predictions[rows]
         starts = np.cumsum([0, *map(len, parts)])
         return replace(self, labels=self.labels[rows], starts=starts, predictions=predictions)
+
+    def check(self, inputs: Sequence[str]) -> None:
+        """Refuse a label among the inputs, and predictions that are clearly reversed in P."""
+        name, levels = quoted(self.column.name), self.column.levels
+        if self.column.name in inputs:
+            raise InputError(f"{name} cannot be both the label and a given column")
+        if self.predictions is None or levels is None or len(levels) != 2:
+            return
+        pairs = np.column_stack([self.labels, self.predictions])[: self.starts[1]]
+        pairs = pairs[(pairs <= 1).all(axis=1)]
+        if len(pairs) and standardised(pairs).prod(axis=1).sum() < -_CLEARLY * len(pairs) ** 0.5:
+            raise InputError(
+                f"the prediction does not fit the label {name}: it rises with"
+                f" {quoted(levels[0])}, but must be that of {quoted(levels[1])}; give 1 minus it"
+            )
+
+    def order_settled(self, matched: Matched) -> Matched:
+        """Marked as independent rows, if sorting by the label explains why neighbours are alike."""
+        if matched.samples[0].serial is not None:
+            return matched
+        labels = np.split(self.labels, self.starts[1:-1])
+        whole = [
+            with_column(each, self.column, own)
+            for each, own in zip(matched.samples, labels, strict=True)
+        ]
+        return matched if alike_columns(whole) else settle_dependence(matched, serial=False)
 
 
 def with_column(sample: Sample, column: Column, values: Array) -> Sample:
