@@ -11,6 +11,7 @@ from torch import Tensor
 from divbench import NotApplicable, Sample
 from divbench.contracts import Indices
 from divbench.learn import Encoder, Pool
+from divbench.toolkit import normal_scores
 from divbench_neural.bounds import Formula, Method, method_named
 from divbench_neural.critics import OfPairs, OfRows, Weights, initial_weights
 
@@ -52,8 +53,11 @@ def warm_up() -> None:
 
 
 def _matrix(sample: Sample) -> Tensor:
-    """Numbers without their skew, and 0/1 columns for levels and for missing values."""
-    return torch.tensor(Encoder(sample)(sample)["matrix"]).float()
+    """Normal scores of the numbers, then 0/1 columns for levels and for missing values."""
+    features = Encoder(sample)(sample)
+    matrix, marks = features["matrix"], features["marks"]
+    numbers = normal_scores(matrix[:, : matrix.shape[1] - marks.shape[1]])
+    return torch.tensor(np.hstack([numbers, marks])).float()
 
 
 def _bound(
