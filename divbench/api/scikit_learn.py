@@ -115,7 +115,7 @@ class AutoSelector(_Selector):
     [2, 5]
     """
 
-    _method = "select-auto"
+    _method = "auto"
 
     def __init__(
         self,
@@ -155,7 +155,7 @@ class DpSelector(_Selector):
     shift_floor_ : what that term averages, for given columns, when nothing has shifted.
     """
 
-    _method = "select-dp"
+    _method = "dp"
 
     def __init__(
         self,

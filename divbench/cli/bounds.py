@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from divbench import BayesError, TargetError
 
 _ON_GAUSSIANS = "The Bhattacharyya and Chernoff bounds hold only if the classes are Gaussian."
-_GAUSSIAN_BOUNDS = ("bhattacharyya", "chernoff", "mahalanobis")
+_DEFAULT_GAUSSIAN_BOUNDS = ("bhattacharyya", "chernoff", "mahalanobis")
 _NOT_FIGURES = ("warnings", "bounds", "predictions", "predict")
 _SMALLEST_SHOWN = 0.0005
 
@@ -85,7 +85,7 @@ def command(
     bounds = shifted.bounds if shifted else bayes_error(X, y, estimator=entrant, **options)
     warnings = list((shifted or bounds).warnings)
     others = []
-    for name in _GAUSSIAN_BOUNDS * gaussian:
+    for name in _DEFAULT_GAUSSIAN_BOUNDS * gaussian:
         try:
             found = bayes_error(X, y, estimator=name, **options)
             others.append({"method": name, "lower": found.lower, "upper": found.upper})
@@ -104,7 +104,7 @@ def command(
         cells = _with_intervals if bounds.reached is None else _with_estimate
         print_rows([cells(row) for row in (first, *others)], format)
         on_source = caveats_in([*data.warnings, *bounds.warnings])
-        assumes_gaussians = bool(others) or entrant.name in _GAUSSIAN_BOUNDS
+        assumes_gaussians = bool(others) or entrant.name in _DEFAULT_GAUSSIAN_BOUNDS
         paragraphs = [_ON_GAUSSIANS * assumes_gaussians, " ".join([_on_bounds(bounds), *on_source])]
         if shifted:
             on_target = [text for text in caveats_in(warnings) if text not in on_source]
