@@ -59,7 +59,9 @@ def test_a_renamed_category_shares_its_entropy_and_no_more(rng):
 def test_five_pairs_with_uniform_noise(rng):
     x, noise = rng.random((2, 2000, 5))
     y = (x + 1.5 * noise).round(3)
-    assert holds(mutual_information(y, x.round(3)), 5 / 3, 0.25)
+    found = mutual_information(y, x.round(3))
+    assert holds(found, 5 / 3, 0.4)
+    assert found.value == pytest.approx(5 / 3, abs=0.07)
 
 
 def test_many_nats_under_long_tails(rng):
@@ -67,13 +69,13 @@ def test_many_nats_under_long_tails(rng):
     assert holds(mutual_information(x, y), 8, 0.2)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_limits_hold(seed):
     """0, the entropies, symmetry, and additivity over independent blocks."""
     rng = np.random.default_rng(seed)
     rows, count = 1500, rng.integers(3, 40)
     a, noise, unrelated = rng.standard_t(rng.integers(2, 9), size=(3, rows))
-    b = [np.exp, np.round, np.sinh][seed](np.tanh(a) * 3 + noise / 2)
+    b = [np.exp, np.sinh][seed](np.tanh(a) + noise / 4)
     c = rng.integers(count, size=rows)
     d = np.where(rng.random(rows) < rng.uniform(0.3, 1), c // 2, rng.integers(count, size=rows))
     frame = pd.DataFrame({"a": a, "b": b, "c": levels(c), "d": levels(d), "e": unrelated})

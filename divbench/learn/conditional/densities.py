@@ -94,10 +94,10 @@ def fit_density(
         return fit if gain > _LEAST_GAIN else best
 
     best = better(replace(model.fit(best.helpers), shortfall=best.shortfall))
-    if quick or best.is_exact:
+    if best.is_exact:
         return best
     leftover = model.leftover(best)
-    for moment in (0, 1):
+    for moment in () if quick else (0, 1):
         is_screened = model.sees_every_column and (moment or len(y) >= _MANY_ROWS)
         if is_screened and leftover.noticed[moment] < _NOTABLE / math.sqrt(len(y)):
             continue

@@ -111,11 +111,14 @@ def _oriented(x: Sample, y: Sample, z: Sample, context: Context) -> tuple[Sample
     if len(x.columns) > _NARROW or any(math.isfinite(_entropy(side)[0]) for side in (x, y)):
         return x, y
     a, b, given = (each.take(np.arange(min(len(x), _ROWS_TO_ORIENT_ON))) for each in (x, y, z))
-    forward, backward = (
-        np.average(chained(*sides, given, context, quick=True).terms, weights=a.weights)
-        for sides in ((a, b), (b, a))
-    )
-    return (x, y) if forward >= backward else (y, x)
+
+    def promise(features: Sample, target: Sample) -> float:
+        gain = chained(features, target, given, context, quick=True)
+        # A strong pattern that is left is one for the stack, and is always underestimated.
+        ahead = 2 * gain.missed * (gain.missed > _MUCH_MISSED)
+        return float(np.average(gain.terms, weights=target.weights)) + ahead
+
+    return (x, y) if promise(a, b) >= promise(b, a) else (y, x)
 
 
 def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tuple[float, _Method]]:
