@@ -31,16 +31,23 @@ def plain_columns(table: Sample) -> Array:
 
 
 def independence_p_value(
-    x: Array, y: Array, rows: Sample, rng: np.random.Generator, given: Array | None = None
+    x: Array,
+    y: Array,
+    rows: Sample,
+    rng: np.random.Generator,
+    given: Array | None = None,
+    *,
+    linear: bool = False,
 ) -> float:
     """For standardised columns. `rows` gives their groups, weights and order in time.
 
     With `given`, x and y are residuals, whose link may also change with those columns.
+    A `linear` test is for residuals whose means alone are free of them.
     """
     layout = _layout(rows, rng)
     chosen = layout.ravel()
     weights = np.ones(len(chosen)) if rows.weights is None else rows.weights[chosen]
-    first, second = _families(x[chosen], rng), _families(y[chosen], rng)
+    first, second = (_families(each[chosen], rng, linear=linear) for each in (x, y))
     if given is not None:
         moderators = leading_components(given[chosen], _MOST_COLUMNS // _MOST_MODERATED)
         products = first["columns"][:, :_MOST_MODERATED, None] * moderators[:, None]
@@ -92,8 +99,10 @@ def _layout(rows: Sample, rng: np.random.Generator) -> Indices:
     return rng.permutation(order[starts[:, None] + np.arange(each) % sizes[:, None]])[:_MOST_ROWS]
 
 
-def _families(columns: Array, rng: np.random.Generator) -> dict[str, Array]:
+def _families(columns: Array, rng: np.random.Generator, *, linear: bool) -> dict[str, Array]:
     columns = leading_components(columns, _MOST_COLUMNS)
+    if linear:
+        return {"columns": columns}
     numbers = columns[:, [len(np.unique(each)) > 2 for each in columns.T]]
     if numbers.shape[1] > 1:
         radius = normal_scores(squared_radii(numbers)[:, None].round(6))

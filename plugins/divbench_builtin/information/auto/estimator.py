@@ -16,14 +16,14 @@ from divbench.learn import Gain, Pool, independence_p_value, plain_columns
 from divbench.toolkit import Caveat
 from divbench_builtin.information.auto.chain import as_sample, chained, side_by_side
 from divbench_builtin.information.auto.contrastive import contrasted
-from divbench_builtin.information.auto.testing import residuals, tested_columns
+from divbench_builtin.information.auto.testing import has_classes, residuals, tested_columns
 
 _LEVEL, _Z = 0.05, 1.96
 _FEWEST_UNITS, _FEW_UNITS = 20, 100
 _MOST_ROWS, _MOST_COLUMNS, _MOST_COLUMNS_GIVEN = 100_000, 4000, 100
 # The chain has two fits for each column of the side that it predicts.
 _NARROW, _WIDEST_CHAIN, _WIDEST_QUICK_CHAIN = 6, 12, 30
-_ROWS_TO_ORIENT_ON, _ROWS_A_LEVEL = 2000, 10
+_ROWS_TO_ORIENT_ON, _ROWS_A_LEVEL, _ROWS_OF_A_RARE_LEVEL = 2000, 10, 2
 # How unfinished a reading must be, for a quick method and for a slow one to be tried as well.
 _SLIGHTLY, _FAR = 0.7, 5.0
 # The held-out gain's share of the level. Below the second, it leaves no need for the other test.
@@ -65,7 +65,10 @@ def estimate(x: Sample, y: Sample, z: Sample, context: Context) -> Estimate:
     p_value = min(each.p_value for each in readings) * len(readings) / _GAIN_SHARE
     if p_value > _PLAIN:
         given = plain_columns(z) if z.columns else None
-        shuffled = independence_p_value(a, b, x, context.generator("shuffles"), given)
+        linear = given is not None and all(has_classes(each, z, context) for each in (x, y))
+        shuffled = independence_p_value(
+            a, b, x, context.generator("shuffles"), given, linear=linear
+        )
         p_value = min(p_value, shuffled / (1 - _GAIN_SHARE), 1.0)
     if noise.units_are_too_few:
         context.warn(Caveat("too few of the rows are independent to tell a dependence from chance"))
@@ -76,7 +79,8 @@ def estimate(x: Sample, y: Sample, z: Sample, context: Context) -> Estimate:
     value = min(max(best.value, 0.0), entropy)
     low = best.low - max(best.value - entropy, 0) if p_value <= _LEVEL else 0.0
     low = min(max(low, 0.0), value)
-    return Estimate(value, (low, max(min(best.high, most), value)), p_value)
+    high = best.high + _in_rare_levels(side_by_side(x, y), most)
+    return Estimate(value, (low, max(min(high, most), value)), p_value)
 
 
 def _within_limits(x: Sample, y: Sample, z: Sample, context: Context) -> list[Sample]:
@@ -200,3 +204,13 @@ def _entropy(side: Sample) -> tuple[float, float]:
     # The shares' entropy is low by (levels - 1) / 2n (Miller 1955), and by any unseen levels.
     most = entropy + (len(counts) - 1) / (2 * units) + unseen + _Z * spread
     return entropy, most if unseen else min(most, math.log(len(counts)))
+
+
+def _in_rare_levels(table: Sample, most: float) -> float:
+    """What levels with a row or two may tell, since no held-out row can show it (Good 1953)."""
+    hidden = 0.0
+    for column in table.values.T[table.is_category]:
+        counts = np.unique(column, return_counts=True)[1]
+        share = counts[counts <= _ROWS_OF_A_RARE_LEVEL].sum() / len(column)
+        hidden = max(hidden, share * min(most, math.log(len(counts))))
+    return hidden

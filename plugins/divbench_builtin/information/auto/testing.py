@@ -8,7 +8,7 @@ import numpy as np
 
 from divbench import Context, Sample
 from divbench.contracts import Array
-from divbench.learn import plain_columns
+from divbench.learn import ColumnFit, plain_columns
 from divbench.toolkit import standardised
 from divbench_builtin.information.auto.chain import fit_alone, side_by_side
 
@@ -30,6 +30,18 @@ def tested_columns(x: Sample, y: Sample, z: Sample, context: Context) -> tuple[A
 
 def residuals(side: Sample, z: Sample, context: Context) -> tuple[Array, Array]:
     """Standardised, given Z; and for each, the spread of what Z may still say about it."""
-    fits = [fit_alone(side_by_side(z), side.select([j]), context) for j in range(len(side.columns))]
+    fits = _fits(side, z, context)
     spreads = [[math.sqrt(2 * max(fit.shortfall, 0))] * fit.residuals.shape[1] for fit in fits]
     return standardised(np.hstack([fit.residuals for fit in fits])), np.concatenate(spreads)
+
+
+def has_classes(side: Sample, z: Sample, context: Context) -> bool:
+    """Whether it has levels, point masses or missing values.
+
+    The size of their residuals tells Z, so curves of two such sides go together through Z alone.
+    """
+    return any(fit.classes for fit in _fits(side, z, context))
+
+
+def _fits(side: Sample, z: Sample, context: Context) -> list[ColumnFit]:
+    return [fit_alone(side_by_side(z), side.select([j]), context) for j in range(len(side.columns))]
