@@ -184,7 +184,7 @@ def balance():
             )
 
 
-def designs(draws=25):
+def designs(draws=10):
     """One table, sampled by two different sets of probabilities, with their weights."""
     rng = np.random.default_rng(2)
     for name, _ in product(("adult", "shoppers", "seoul_bikes", "telemonitoring"), range(draws)):

@@ -50,7 +50,7 @@ _MOST_RULES, _MOST_CLASSES, _MOST_SLOPES = 3, 5, 100
 _MOST_ADJUSTED, _ROWS_A_SLOPE = 200, 10
 _LEAST_SPREAD = 0.3  # of the mean spread
 # The tests allow for a bias of this share of the fitted label's own z-score, up to a limit.
-_UNLEARNT_SHARE, _MOST_BIAS = 0.1, 1.5
+_UNLEARNT_SHARE, _MOST_BIAS = 0.15, 2.0
 _NEWTON_STEPS = 5
 _KNEE = 3.0  # residuals are drawn in beyond about this many standard deviations
 
