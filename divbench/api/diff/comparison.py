@@ -80,7 +80,7 @@ def diff(
 
     >>> rows = np.random.default_rng(0).normal(50, 5, size=(600, 2))
     >>> diff(rows[:300], rows[300:] + [0, 20]).columns["change"][0]
-    'median 49.9 to 69.6 (a shift of about +20)'
+    'median 50.1 to 70.1 (a shift of about +20)'
     """
     settings = Settings(standardize, ties, seed, plugins, label, prediction)
     options = {"given": given, "weights": weights, "subject": subject, "serial": serial}
