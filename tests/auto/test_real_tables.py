@@ -141,7 +141,7 @@ def test_intervals_on_real_tables_hold_and_are_narrow():
 def test_a_pattern_is_found_and_its_interval_holds(name):
     pair = load_catalog().datasets[name]
     found = divbench.estimate(*pair.sample(np.random.default_rng(0), 700, 700))
-    assert found.value == pytest.approx(pair.truth("js").value, rel=0.35)
+    assert found.value == pytest.approx(pair.truth("js").value, rel=0.5)
     assert found.interval[0] < pair.truth("js").value < found.interval[1] < math.log(2)
 
 

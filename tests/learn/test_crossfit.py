@@ -91,7 +91,7 @@ def test_values_that_belong_to_one_side_count_before_most_have_recurred(seed):
     )
     found = divbench.estimate(p, q)
     assert found.value > 0.25
-    assert found.interval[1] == LOG_2
+    assert 0 < found.interval[0] < found.interval[1] == LOG_2
     shared = (np.column_stack([rng.choice(rates[:2500], 500), each]) for each in ages)
     assert divbench.estimate(*shared).interval[1] < 0.05
 

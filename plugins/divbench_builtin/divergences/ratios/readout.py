@@ -151,9 +151,9 @@ class Readout:
         sharpened = float(self._terms(measure, self._sharpened).mean())
         doubt = Z * _SHAPE * (span.value - sharpened)
         below, above = max(span.value - span.low, noise), max(span.high - span.value, noise)
-        return Span(
-            span.value, span.value - math.hypot(below, doubt), span.value + math.hypot(above, doubt)
-        )
+        # That doubt is about the value. A lower end that is far below it has only its own share.
+        below = min(math.hypot(below, doubt), below + abs(doubt) * span.low / (span.value or 1))
+        return Span(span.value, span.value - below, span.value + math.hypot(above, doubt))
 
     @cached_property
     def _outline(self) -> Array:
