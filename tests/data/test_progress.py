@@ -134,7 +134,7 @@ def test_a_stage_s_name_stays_one_line_of_text(columns):
 @pytest.mark.parametrize(
     ("line", "counted"),
     [
-        ("diff t.csv --by kind", "scoring rows"),
+        ("diff t.csv --by kind", "seeking copies"),
         ("select t.csv --label kind -k 2", "checking on held-out folds"),
         ("select t.csv --label kind -k 2 --method dp", "choosing columns"),
         ("information t.csv --y a -e mi-gaussian -e mi-ksg", "mi-ksg"),

@@ -151,8 +151,8 @@ class Readout:
         sharpened = float(self._terms(measure, self._sharpened).mean())
         doubt = Z * _SHAPE * (span.value - sharpened)
         below, above = max(span.value - span.low, noise), max(span.high - span.value, noise)
-        # That doubt is about the value. A lower end that is far below it has only its own share.
-        below = min(math.hypot(below, doubt), below + abs(doubt) * span.low / (span.value or 1))
+        if not self._stack.progress.unseen:  # or the lower end is far below any such doubt
+            below = math.hypot(below, doubt)
         return Span(span.value, span.value - below, span.value + math.hypot(above, doubt))
 
     @cached_property
