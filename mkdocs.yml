@@ -73,3 +73,4 @@ nav:
       - glossary.md
       - architecture.md
       - CONTRIBUTING.md
+      - CHANGELOG.md

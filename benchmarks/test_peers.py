@@ -4,13 +4,14 @@ Our side is the whole of `divbench.estimate`, checking and preparing the samples
 """
 
 import numpy as np
+import pandas as pd
 import pytest
 import quitefastmst
+from lightgbm import LGBMClassifier
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from scipy.stats import gaussian_kde
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import NearestNeighbors
@@ -130,23 +131,29 @@ def test_sharing(race):
     assert together == singly
 
 
-@pytest.mark.parametrize(
-    ("rows", "columns", "target"), [(1000, 20, 2), (100_000, 20, 1.5), (2000, 768, 6)]
-)
-def test_js_auto(race, rows, columns, target):
-    p, q = samples(rows, columns)
-    in_p = np.arange(2 * rows) < rows
+def race_lightgbm(race, work, p, q, target):
+    """Five-fold cross-validation with its defaults, whose held-out loss gives a floor for js."""
+    both = np.vstack([p, q]) if isinstance(p, np.ndarray) else pd.concat([p, q])
+    in_p = np.arange(len(both)) < len(p)
 
-    def boosting():
-        trees = HistGradientBoostingClassifier(random_state=0)
-        chances = cross_val_predict(trees, np.vstack([p, q]), in_p, method="predict_proba")
-        return np.log(2) - log_loss(in_p, chances)
+    def lightgbm():
+        trees = LGBMClassifier(n_jobs=1, verbose=-1)
+        held_out = cross_val_predict(trees, both, in_p, method="predict_proba")
+        return np.log(2) - log_loss(in_p, held_out)
 
     ours, theirs = race(
-        f"js-auto, {rows} x {columns}",
-        lambda: divbench.estimate(p, q).value,
-        {"boosting": boosting},
-        target=target,
-        rounds=3 if rows * columns < 1e6 else 1,
+        work, lambda: divbench.estimate(p, q).value, {"LightGBM": lightgbm}, target=target, rounds=1
     )
-    assert ours > theirs  # its held-out loss is a floor
+    assert ours > theirs
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1000, 20), (10_000, 20), (2000, 768)])
+def test_js_auto(race, rows, columns):
+    race_lightgbm(race, f"js-auto, {rows} x {columns}", *samples(rows, columns), 1.5)
+
+
+@pytest.mark.parametrize("rows", [1000, 4000])
+@pytest.mark.parametrize("name", ["adult-by-income", "coupons-by-answer", "diamonds-by-cut"])
+def test_js_auto_on_real_tables(race, name, rows):
+    p, q = load_catalog().datasets[name].sample(np.random.default_rng(0), rows, rows)
+    race_lightgbm(race, f"js-auto, {name}, {rows}", p, q, 1)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 
 from divbench._support.arrays import Array
+from divbench.learn.distances import squared_distances
 from divbench.learn.solvers import fit_ridge, weighted_gram
 from divbench.learn.targets import Target
 
@@ -163,9 +164,7 @@ class LaplaceRidge:
 
 
 def _distances(rows: Array, centres: Array) -> Array:
-    squared: Array = rows @ (-2 * centres.T)
-    squared += np.einsum("ij,ij->i", rows, rows)[:, None]
-    squared += np.einsum("ij,ij->i", centres, centres)
+    squared = squared_distances(rows, centres)
     return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
 
