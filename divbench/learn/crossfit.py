@@ -166,11 +166,14 @@ def cross_fit(
         stack = Stack(encoder(sample), fitted, splits)
         units, progress = pool.units[chosen], Progress()
         steps = grow(stack, learners, units, context)
+        scoring = fitted.with_shares_of(target)
         if assess:
-            progress = progress_of(stack, steps, fitted.with_shares_of(target), units)
+            progress = progress_of(stack, steps, scoring, units)
             progress = replace(progress, is_outside=not all(e.calibrated for e in learners or ()))
         unseen, most = add_recurrence(stack, units) if learners is None else (0.0, 0.0)
-        progress = replace(progress, unseen=unseen, most_unseen=most, rows=float(evidence.sum()))
+        # Kish's size again, as a class of few effective rows may have half of the weight.
+        worth = float(scoring.weights.sum() ** 2 / np.sum(scoring.weights**2 / evidence))
+        progress = replace(progress, unseen=unseen, most_unseen=most, rows=worth)
         by_fold = stack.weights_by_fold()
         blends = [stack.blend(fold, weights) for fold, weights in enumerate(by_fold)]
         scorer = replace(scorer, encoder=encoder, blends=blends)

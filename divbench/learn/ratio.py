@@ -82,7 +82,7 @@ def _with_mean_weight_one(side: Sample) -> Sample:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _OutsideModel:
     """A model of the ratio as a learner. It may ignore weights, so its rows are drawn by them."""
 

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import divbench
 from divbench import Context, Ratio, Sample
+from divbench.catalog.registry import load_catalog
 from divbench.learn import Classes, Numbers, assign_folds, cross_fit
 
 LOG_2 = math.log(2)
@@ -69,6 +70,21 @@ def test_weights_undo_a_sampling_design():
         fitted = ratio(p, q, Context(0))
         assert fitted.stack.information.value < 0.005
         assert fitted.p_value > 0.05
+
+
+def test_a_sample_whose_weight_is_on_three_rows_rules_nothing_out():
+    p, q = np.random.default_rng(0).normal(size=(2, 200, 2))
+    found = divbench.estimate(p, q, weights=(1.0 * (np.arange(200) < 3), np.ones(200)))
+    assert found.interval[1] > 0.5
+
+
+def test_a_users_classifier_honours_conditions():
+    p, q = np.random.default_rng(0).normal(size=(2, 600, 2))
+    p, q = (replace(Sample.of(each), given=("x0",)) for each in (p + 1, q))
+    fit = Ratio.from_classifier("mine", LogisticRegression())(p, q, Context(0))
+    measure = load_catalog().measures["js"]
+    assert holds(fit.stack.information, measure.for_unit_shift(2**0.5) - measure.for_unit_shift(1))
+    assert np.abs(fit.q - (q.values[:, 1] - 0.5)).mean() < 0.25
 
 
 @pytest.mark.parametrize("seed", range(3))
