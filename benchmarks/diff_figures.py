@@ -198,14 +198,14 @@ def designs(draws=10):
         yield name, {"differ": found.estimate.p_value <= 0.05, "column": bool(found.changed)}
 
 
-def planted_shifts(kinds, draws):
+def planted_shifts(kinds, draws, seed=7):
     cells = product(shifts.TABLES, shifts.MODELS, kinds, range(draws))
     for number, (name, model, kind, _) in enumerate(cells):
-        yield name, kind, shifts.draw(name, model, kind, np.random.default_rng([7, number]))
+        yield name, kind, shifts.draw(name, model, kind, np.random.default_rng([seed, number]))
 
 
 def label(kinds=("inputs", "inputs", "rule", "both"), draws=2):
-    for name, kind, draw in planted_shifts(kinds, draws):
+    for name, kind, draw in planted_shifts(kinds, draws, seed=8):  # no constant was set on these
         found = divbench.diff(*(e.drop(columns="score") for e in (draw.p, draw.q)), label="label")
         shift, rules = found.label_shift, found.label_subgroups["rule"][:1]
         yield (
