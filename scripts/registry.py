@@ -14,6 +14,7 @@ from divbench.engine.revisions import Outdated
 from divbench.store.database import Database, published_path
 from divbench.store.publication import publish
 from divbench.store.queries import read_task_series
+from divbench.store.records import without_version
 
 PLUGINS = Path(__file__).parents[1] / "plugins"
 _UNPUBLISHED = "divbench-example"
@@ -46,7 +47,10 @@ def updating(job: str, task: str | None, catalog: Catalog) -> Iterator[Path]:
     if task:
         outdated = Outdated.of(database, catalog.task(task), catalog)
         for number, series in read_task_series(database, task).items():
-            if series.dataset in outdated.datasets or series.entrant in outdated.absent:
+            is_fresh = without_version(series.problem_key) in outdated.keys
+            if (
+                series.dataset in outdated.datasets and not is_fresh
+            ) or series.entrant in outdated.absent:
                 dropped.append(number)
     publish(database, published, without=dropped)
     copy.unlink()

@@ -25,13 +25,14 @@ class Outdated:
     """The datasets and entrants that one task has published at an earlier revision.
 
     A change to the task or to its defaults outdates all its datasets. `absent` entrants are not
-    installed, and so cannot be judged; nor can a table that is not at hand.
+    installed, and so cannot be judged; nor can a table that is not at hand. `keys` are today's.
     """
 
     task: str
     datasets: frozenset[str]
     entrants: frozenset[str]
     absent: frozenset[str]
+    keys: frozenset[str]
 
     @classmethod
     def of(cls, database: Database, task: Task, catalog: Catalog) -> Outdated:
@@ -52,6 +53,7 @@ class Outdated:
             frozenset((changed & judged) | (datasets - catalog.datasets.keys())),
             frozenset(revised & {each.entrant for each in today}),
             frozenset(names - installed),
+            frozenset(keys),
         )
 
     def covers(self, cells: pd.DataFrame) -> pd.Series[bool]:
