@@ -103,8 +103,8 @@ def _losses(contest: Contest) -> Iterator[str]:
             ratios[f"`{dataset}` (`{rows[0]['entrant']}`)"] = ours["score"] / rows[0]["score"]
     worst = sorted(ratios, key=ratios.__getitem__, reverse=True)
     yield (
-        f"Some rival is clearly better on {len(worst)} of the {len(datasets)} datasets"
-        f"{', worst first: ' * bool(worst)}{listed(worst)}."
+        f"Some rival ranks above it on {len(worst)} of the {len(datasets)} datasets"
+        f"{', worst first: ' * bool(worst)}{listed(worst)}. With few repeats, much of that is luck."
     )
 
 
