@@ -140,7 +140,7 @@ def _methods(x: Sample, y: Sample, z: Sample, context: Context) -> Iterator[tupl
         distinct, codes = np.unique(y.values, return_inverse=True)
         if len(distinct) * _ROWS_A_LEVEL <= len(y):  # so its values may act as levels do
             column = Column("", tuple(map(str, distinct)))
-            levels = replace(y, values=codes.reshape(-1, 1) * 1.0, columns=(column,))
+            levels = replace(y, values=codes.astype(np.float64).reshape(-1, 1), columns=(column,))
             yield -1, partial(chained, x, levels, z, context, quick=True)
     if len(x.columns) == 1:
         yield _FAR if z.columns else _SLIGHTLY, partial(chain, y, x)
