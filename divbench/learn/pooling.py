@@ -54,11 +54,8 @@ class Pool:
         strata: Indices | None = None,
     ) -> Pool:
         """Each fold has its share of P and of Q, or of the `strata` of their rows in turn."""
-        for name, side in (("P", p), ("Q", q)):
-            if len(side) < FEWEST_ROWS and strata is None:
-                raise NotApplicable(
-                    f"{name} has only {len(side)} rows, and cross-fitting needs {FEWEST_ROWS}"
-                )
+        if strata is None:
+            check_sizes(p, q)
         both = p.followed_by(q)
         order, by_content = content_order(both, np.arange(len(both)) < len(p))
         origin = order[rng.permutation(len(order))]
@@ -159,6 +156,14 @@ class Pool:
         given = np.empty_like(values)
         given[self.origin] = values
         return given[: self.in_p.sum()], given[self.in_p.sum() :]
+
+
+def check_sizes(p: Sample, q: Sample) -> None:
+    for name, side in (("P", p), ("Q", q)):
+        if len(side) < FEWEST_ROWS:
+            raise NotApplicable(
+                f"{name} has only {len(side)} rows, and cross-fitting needs {FEWEST_ROWS}"
+            )
 
 
 def _away_from_edges(folds: Indices, design: Units) -> Mask:

@@ -11,10 +11,9 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
-from divbench._support.errors import NotApplicable
 from divbench.data.sample import Sample
 from divbench.learn.folds import FOLDS
-from divbench.learn.pooling import FEWEST_ROWS
+from divbench.learn.pooling import check_sizes
 from divbench.learn.targets import Classes, Target
 
 if TYPE_CHECKING:
@@ -58,11 +57,7 @@ def fit_ratio(
     from divbench.learn.crossfit import cross_fit
     from divbench.learn.learners import Learner
 
-    for name, side in (("P", p), ("Q", q)):
-        if len(side) < FEWEST_ROWS:
-            raise NotApplicable(
-                f"{name} has only {len(side)} rows, and cross-fitting needs {FEWEST_ROWS}"
-            )
+    check_sizes(p, q)
     both = _with_mean_weight_one(p).followed_by(_with_mean_weight_one(q))
     target = Classes(np.arange(len(both)) < len(p), fixed_sizes=True)
     start = given.stack if given else None
