@@ -43,11 +43,9 @@ def find_copies(
     >>> len(set(find_copies(Sample.of(np.tile(x, 3)))))
     100
     """
-    for columns in (8, None):  # a few columns tell most rows apart
-        hashes = row_hashes(sample.values[:, :columns])
-        if np.diff(np.sort(hashes)).all():
-            return None
-    items = np.unique(hashes, return_inverse=True)[1]
+    if not has_equal_rows(sample.values):
+        return None
+    items = np.unique(row_hashes(sample.values), return_inverse=True)[1]
     ids = items if labels is None else _joint(items, labels)
     sides = [np.ones(len(ids), np.bool_)] if in_p is None else [in_p, ~in_p]
     counts = np.array([np.bincount(ids[side], minlength=ids.max() + 1) for side in sides])
@@ -99,6 +97,12 @@ def one_of_each(copies: Indices, order: Indices, rng: np.random.Generator) -> Ma
     keep = np.zeros(len(order), np.bool_)
     keep[shuffled[np.unique(copies[shuffled], return_index=True)[1]]] = True
     return keep
+
+
+def has_equal_rows(values: Array) -> bool:
+    """A few columns tell most rows apart."""
+    some = (values[:, :columns] for columns in (1, 8, None))
+    return not any(np.diff(np.sort(row_hashes(each))).all() for each in some)
 
 
 def row_hashes(values: Array) -> Hashes:

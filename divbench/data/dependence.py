@@ -14,6 +14,7 @@ from divbench._support.notes import Caveat
 from divbench._support.wording import columns_named
 from divbench.data.copies import copies_of_pair, find_copies
 from divbench.data.matched import Matched
+from divbench.data.ordering import sorted_columns
 from divbench.data.sample import Sample
 
 # Neighbours are alike if their correlations, out to one of these lags, sum to this much, and
@@ -118,11 +119,13 @@ def _neighbour_sums(sample: Sample) -> Array:
     starts, sizes = np.flatnonzero(np.diff(runs, prepend=-1)), np.bincount(runs)
 
     def centred(values: Array) -> Array:
-        values = values - values[starts][runs]  # so that a constant becomes exactly 0
-        return np.asarray(values - (np.add.reduceat(values, starts) / sizes[:, None])[runs])
+        own = runs if len(starts) > 1 else [0]
+        values = values - values[starts][own]  # so that a constant becomes exactly 0
+        values -= (np.add.reduceat(values, starts) / sizes[:, None])[own]
+        return values
 
     scaled = _scaled(sample.values)
-    features = np.array([centred(scaled), centred(np.abs(scaled))])  # level and spread
+    features = np.array([centred(scaled), centred(np.abs(scaled))], np.float32)  # level and spread
     categories = np.flatnonzero(sample.is_category)
     features[:, :, categories] = 0
     # A level is counted within its run, so that it is as likely there as it is common there.
@@ -134,24 +137,29 @@ def _neighbour_sums(sample: Sample) -> Array:
     by_chance = shares - centred(shares)
     if_equal = (features**2).sum(axis=1)
     if_equal[0, categories] = (1 - by_chance).sum(axis=0)
-    likeness, sums = np.zeros_like(features), []
+    following, agreement, sums = np.zeros_like(features), np.zeros_like(shares), []
     for lag in range(1, _REACHES[-1] + 1):
-        likeness[:, :-lag] += features[:, :-lag] * features[:, lag:]
-        agreement = (codes[:-lag] == codes[lag:]) - shares[:-lag] - shares[lag:] + by_chance[lag:]
-        likeness[0][:-lag, categories] += agreement * (runs[:-lag] == runs[lag:])[:, None]
+        following[:, :-lag] += features[:, lag:]
+        excess = (codes[:-lag] == codes[lag:]) - shares[:-lag] - shares[lag:] + by_chance[lag:]
+        agreement[:-lag] += excess * (runs[:-lag] == runs[lag:])[:, None]
         if lag in _REACHES:
+            likeness = features * following
+            likeness[0][:, categories] = agreement
             sums.append([likeness.sum(axis=1), (likeness**2).sum(axis=1), if_equal])
-    return np.concatenate(sums, axis=1)
+    return np.concatenate(sums, axis=1, dtype=np.float64)
 
 
 def _scaled(values: Array) -> Array:
     """About the median, with the tails drawn in, and 0 for a missing value."""
-    ordered, known = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    ordered, known = sorted_columns(values).T, len(values) - np.isnan(values).sum(axis=0)
     places = np.outer([_TRIMMED, 0.5, 1 - _TRIMMED], known).astype(np.intp)
     low, middle, high = np.take_along_axis(ordered, places, axis=0)
+    scaled = np.clip(values, low, high)
     with np.errstate(all="ignore"):  # infinite values are refused later, with their place
-        scaled = (np.clip(values, low, high) - middle) / (high - low)
-    return np.asarray(np.nan_to_num(scaled, posinf=0, neginf=0))
+        scaled -= middle
+        scaled /= high - low
+    scaled[~np.isfinite(scaled)] = 0
+    return scaled
 
 
 def _runs_of_sort_keys(sample: Sample, together: Mask) -> Indices:
@@ -159,7 +167,7 @@ def _runs_of_sort_keys(sample: Sample, together: Mask) -> Indices:
 
     `together` says whether each row may share a run with the next.
     """
-    values = np.nan_to_num(sample.values, nan=np.inf)
+    values = np.fmin(sample.values, np.inf)  # missing values equal each other
     changes = values[1:] != values[:-1]
     with np.errstate(all="ignore"):
         steps = np.diff(sample.values, axis=0)

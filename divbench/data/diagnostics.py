@@ -14,7 +14,7 @@ from divbench.data.arrangement import Hashes
 _ROUTINE_SHARE = 0.05
 _UNEVEN_SCALES = 30
 _SINGULAR = 1e-10
-_MOST_COLUMNS_TO_FACTOR = 1000
+_MOST_COLUMNS_TO_FACTOR, _SPARE_ROWS = 1000, 50
 
 
 def one_table(row_ids: Indices | Hashes, in_p: Mask) -> list[str]:
@@ -58,8 +58,8 @@ def collinear(pooled: Array, names: Sequence[str]) -> list[str]:
     rows, columns = pooled.shape
     if not 1 < columns <= min(rows // 2, _MOST_COLUMNS_TO_FACTOR):
         return []
-    involved = _linearly_dependent(pooled[: 2 * columns + 50])
-    if involved and rows > 2 * columns + 50:
+    involved = _linearly_dependent(pooled[: columns + _SPARE_ROWS])
+    if involved and rows > columns + _SPARE_ROWS:
         involved = _linearly_dependent(pooled)
     if not involved:
         return []

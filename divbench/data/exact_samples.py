@@ -12,15 +12,19 @@ from divbench._support.parallel import in_threads
 from divbench._support.wording import check_choice
 from divbench.data import diagnostics
 from divbench.data.arrangement import content_order
-from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each, row_hashes
+from divbench.data.copies import (
+    copies_of_classes,
+    copies_of_pair,
+    has_equal_rows,
+    one_of_each,
+    row_hashes,
+)
 from divbench.data.dependence import order_caveats
 from divbench.data.grid import Grid
 from divbench.data.matched import Classified, Matched
-from divbench.data.ordering import sorted_columns
+from divbench.data.ordering import count_ties, glimpse
 from divbench.data.ties import TIE_POLICIES, Ties
 from divbench.data.weights import with_mean_weight_one
-
-_CELLS_AT_ONCE = 4_000_000
 
 
 def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
@@ -29,21 +33,23 @@ def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
     matched.check()
     matched, in_p = with_mean_weight_one(matched), matched.sides == 0
     pooled = matched.pooled()
-    distinct = _count_values(pooled)
+    tied = np.flatnonzero(count_ties(glimpse(pooled)))
+    distinct = np.full(pooled.shape[1], len(pooled))  # or nearly so, in the other columns
+    counts = in_threads(lambda j: count_ties(np.sort(pooled[:, j])), tied, pooled.size)
+    distinct[tied] = [len(pooled) - each for each in counts]
     if not len(varying := np.flatnonzero(distinct > 1)):
         raise NotApplicable("every column is constant, so there is nothing to measure")
-    tied = varying[distinct[varying] < len(pooled)]
-    if len(tied) and ties == "refuse":
+    if ties == "refuse":
         codes = [np.unique(pooled[:, j], return_inverse=True)[1] for j in varying]
         found = Ties.of(np.array(codes, dtype=np.float64).T, matched.sides)
         coarse = found.tied_columns(np.ones_like(in_p), fine_too=False)
         found.refuse([matched.names[varying[j]] for j in coarse])
-    elif len(tied) and ties == "auto":
+    elif ties == "auto":
         on_grid = ~matched.samples[0].is_category & (2 * (distinct - 1) <= len(pooled))
-        numbers = (pooled[:, j] for j in tied[on_grid[tied]])
-        list(in_threads(_snap_to_grid, numbers, pooled.size))
-        matched = matched.with_values(pooled)
-        if matched.samples[0].is_independent and len(tied) == len(varying):
+        if numbers := [pooled[:, j] for j in varying[on_grid[varying]]]:
+            list(in_threads(_snap_to_grid, numbers, pooled.size))
+            matched = matched.with_values(pooled)
+        if matched.samples[0].is_independent and has_equal_rows(pooled):
             matched = _marked(matched, copies_of_pair(matched))
             matched = matched.noting(diagnostics.one_table(row_hashes(pooled), in_p))
     return _with_unit_spreads(matched) if standardize else matched
@@ -60,9 +66,10 @@ def exact_classes(table: Classified, ties: str) -> Classified:
 
 def without_copies(matched: Matched, rng: np.random.Generator) -> Matched:
     """One row of each set of copies, for an entrant that takes all rows for independent."""
-    both = matched.joined()
-    if both.copies is None:
+    if all(each.copies is None for each in matched.samples):
         return matched
+    both = matched.joined()
+    assert both.copies is not None
     order = content_order(both, matched.sides == 0)[0]
     keep = one_of_each(both.copies, order, rng)
     kept = matched.take(keep).with_copies(None)
@@ -84,16 +91,6 @@ def _marked(matched: Matched, copies: Indices | None) -> Matched:
     return matched.with_copies(copies).noting([diagnostics.grouped(copies)])
 
 
-def _count_values(pooled: Array) -> Indices:
-    """How many different ones each column has. Its missing values count as one."""
-    counts, step = [], max(_CELLS_AT_ONCE // len(pooled), 1)
-    for first in range(0, pooled.shape[1], step):
-        ordered = sorted_columns(pooled[:, first : first + step])
-        changes = (ordered[:, 1:] != ordered[:, :-1]) & ~np.isnan(ordered[:, :-1])
-        counts.append(1 + np.count_nonzero(changes, axis=1))
-    return np.concatenate(counts)
-
-
 def _snap_to_grid(column: Array) -> None:
     """In place. Values that differ only by floating-point error must not tell the samples apart."""
     known = ~np.isnan(column)
@@ -105,8 +102,7 @@ def _spreads(matched: Matched) -> Array:
     """Each column's standard deviation over all samples; 0 for a category."""
     pooled = matched.pooled()
     spreads = np.zeros(pooled.shape[1])
-    numbers = ~matched.samples[0].is_category & ~np.isnan(pooled).all(axis=0)
-    numbers &= np.fmax.reduce(pooled) > np.fmin.reduce(pooled)
+    numbers = ~matched.samples[0].is_category & (np.fmax.reduce(pooled) > np.fmin.reduce(pooled))
     deviation = np.nanstd if np.isnan(pooled).any() else np.std
     spreads[numbers] = deviation(pooled if numbers.all() else pooled[:, numbers], axis=0)
     return spreads

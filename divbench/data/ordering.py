@@ -1,12 +1,15 @@
 """Orders for columns, and their values, that do not depend on how a file arranged them."""
 
+import math
+
 import numpy as np
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.parallel import in_threads
 
 _CELLS_AT_ONCE = 500_000
 _FEWEST_TO_PACK = 10_000
+_FEWEST_GLIMPSED = 600
 
 
 def sorting_order(values: Array) -> Indices:
@@ -54,6 +57,24 @@ def sorted_columns(rows: Array) -> Array:
 
     list(in_threads(sort, range(0, len(ordered), step), rows.size))
     return ordered
+
+
+def glimpse(rows: Array) -> Array:
+    """`sorted_columns` of enough random rows to show which columns need a closer look.
+
+    It misses with a probability under 1e-10 the ties of a column in which half the rows repeat
+    others, or in which one pair in 500 is equal.
+    """
+    count = max(_FEWEST_GLIMPSED, 8 * math.isqrt(len(rows)))
+    if count < len(rows):
+        rows = rows[np.random.default_rng(0).choice(len(rows), count, replace=False)]
+    return sorted_columns(rows)
+
+
+def count_ties(ordered: Array) -> Indices:
+    """How many values repeat the one before, along the last axis. NaNs, which come last, do."""
+    is_tied: Mask = (ordered[..., 1:] == ordered[..., :-1]) | np.isnan(ordered[..., :-1])
+    return np.asarray(np.count_nonzero(is_tied, axis=-1))
 
 
 def in_content_order(rows: Array) -> Array:

@@ -16,7 +16,7 @@ from divbench.data import diagnostics
 from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each
 from divbench.data.indicators import as_numbers
 from divbench.data.matched import LARGEST, Classified, Matched
-from divbench.data.ordering import sorted_columns
+from divbench.data.ordering import count_ties, glimpse, sorted_columns
 from divbench.data.ties import TIE_POLICIES, Ties, may_matter
 
 PREPARATION_REVISION = 2
@@ -80,7 +80,7 @@ def arrays_of_pair(
     for role, sample in zip("PQ", matched.parted(values), strict=True):
         pool.warnings += diagnostics.constant_in(sample, role, names)
     pool.warnings += diagnostics.collinear(values, names)
-    if ties != "raw" and may_matter(pool.tied_rows, len(in_p)):
+    if ties != "raw" and may_matter(pool.values, pool.tied_rows):
         found = Ties.of(pool.values, matched.sides, pool.sources)
         pool.collapse(found, copies_of_pair(matched), rng)
         pool.warnings += diagnostics.one_table(found.row_ids, in_p)
@@ -104,7 +104,7 @@ def arrays_of_classes(
     classes, codes, rows = table.classes, table.y, len(table.y)
     pool = _Pool.of(table.matched, ties, rng, indicators=False)
     in_source = table.matched.sides == 0
-    if ties != "raw" and pool.tied_rows.any():
+    if ties != "raw" and count_ties(sorted_columns(pool.values)).any():
         groups = np.concatenate([codes, np.full(len(pool.values) - rows, len(classes))])
         found = Ties.of(pool.values, groups, pool.sources)
         if not keep_copies:
@@ -137,7 +137,7 @@ class _Pool:
     sources: list[str]  # the given column behind each, if some had to be encoded
     keep: Mask
     spreads: Array
-    tied_rows: Indices  # in each column, how many repeat an earlier value
+    tied_rows: Indices  # in each column, how many repeat an earlier value, or 0 if few do
     warnings: list[str]
     is_dithered: Mask | bool = False
 
@@ -150,25 +150,28 @@ class _Pool:
         given, own_names = matched, set(matched.names)
         matched = as_numbers(given, rng, indicators=indicators)
         values, names = matched.pooled(), list(matched.names)
-        ordered = sorted_columns(values)
-        varies = ordered[:, -1] - ordered[:, 0] > 4 * np.spacing(np.abs(ordered[:, 0]))
+        spreads, tied_rows, moved = _spreads(values), np.zeros(len(names), np.intp), []
+        varies = np.ones(len(names), np.bool_)
+        for j in _irregular_columns(values, spreads):
+            ordered = np.sort(values[:, j])
+            varies[j] = ordered[-1] - ordered[0] > 4 * np.spacing(abs(ordered[0]))
+            if _has_vast_cells(ordered):
+                values[:, j], ordered = _drawn_in(values[:, j], ordered)
+                moved.append(
+                    f"column {quoted(names[j])} has values over {_VAST:,.0f} times as far out as"
+                    " its others, which were moved next to them; if they mark missing values,"
+                    " blank them"
+                )
+            spreads[j], tied_rows[j] = _spreads(ordered), count_ties(ordered)
         if not varies.any():
             raise NotApplicable("every column is constant, so there is nothing to measure")
         warnings, positions = list(matched.notes), np.array(matched.positions)[varies]
         if not varies.all():
             constant = columns_named(names[j] for j in np.flatnonzero(~varies))
             warnings.append(Routine(f"left out constant {constant}"))
-            values, ordered = values[:, varies], ordered[varies]
+            values, spreads, tied_rows = values[:, varies], spreads[varies], tied_rows[varies]
             names = [names[j] for j in np.flatnonzero(varies)]
-        for j in _with_vast_cells(ordered):
-            values[:, j], ordered[j] = _drawn_in(values[:, j], ordered[j])
-            warnings.append(
-                f"column {quoted(names[j])} has values over {_VAST:,.0f} times as far out as its"
-                " others, which were moved next to them; if they mark missing values, blank them"
-            )
-        tied_rows = np.count_nonzero(ordered[:, 1:] == ordered[:, :-1], axis=1)
-        ordered -= ordered.mean(axis=1, keepdims=True)
-        spreads = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / len(values))
+        warnings += moved
         if spreads.min() < _NARROWEST:
             name = quoted(names[spreads.argmin()])
             raise InputError(f"column {name} varies by less than {_NARROWEST:g}; rescale it")
@@ -225,16 +228,33 @@ class _Pool:
         return np.ascontiguousarray(rows)
 
 
-def _bulk(ordered: Array) -> tuple[Array, Array]:
-    """The ends of the range that holds most values, along the last, sorted axis."""
-    low, high = (ordered[..., round(share * (ordered.shape[-1] - 1))] for share in _BULK)
+def _spreads(values: Array) -> Array:
+    """As `std` down the rows, which is slow for a few columns."""
+    sums = values.sum() if values.ndim == 1 else np.einsum("ij->j", values)
+    centred = values - sums / len(values)
+    return np.asarray(np.sqrt(np.einsum("i...,i...->...", centred, centred) / len(values)))
+
+
+def _irregular_columns(values: Array, spreads: Array) -> Indices:
+    """Those that may be constant, or have many ties or a vast cell.
+
+    No two of n values are over sqrt(2 n) standard deviations apart.
+    """
+    few = glimpse(values)
+    low, high = few[:, few.shape[1] // 3], few[:, 2 * few.shape[1] // 3]
+    narrow = np.maximum(np.sqrt(2 * len(values)) * spreads / _VAST, 8 * np.spacing(np.abs(low)))
+    return np.flatnonzero((count_ties(few) > 0) | (high - low <= narrow))
+
+
+def _bulk(ordered: Array) -> tuple[float, float]:
+    """The ends of the range that holds most of a sorted column."""
+    low, high = (ordered[round(share * (len(ordered) - 1))] for share in _BULK)
     return low, high
 
 
-def _with_vast_cells(ordered: Array) -> list[int]:
+def _has_vast_cells(ordered: Array) -> bool:
     low, high = _bulk(ordered)
-    reach = np.maximum(ordered[:, -1] - high, low - ordered[:, 0])
-    return np.flatnonzero((high > low) & (reach > _VAST * (high - low))).tolist()
+    return bool(max(ordered[-1] - high, low - ordered[0]) > _VAST * (high - low) > 0)
 
 
 def _drawn_in(column: Array, ordered: Array) -> tuple[Array, Array]:

@@ -70,7 +70,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.values)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 

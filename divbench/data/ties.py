@@ -10,6 +10,7 @@ import numpy as np
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.errors import InputError
 from divbench._support.wording import columns_named, counted
+from divbench.data.copies import has_equal_rows
 from divbench.data.grid import Grid
 
 TIE_POLICIES = ("auto", "raw", "refuse")
@@ -84,9 +85,9 @@ class Ties:
         return result.T
 
 
-def may_matter(tied_rows: Indices, rows: int) -> bool:
-    """False for the few ties of float32: no row repeats, and no column is coarse."""
-    return bool(tied_rows.all() or (tied_rows > _TIED_ROWS * rows).any())
+def may_matter(pooled: Array, tied_rows: Indices) -> bool:
+    """False for the few ties of float32: no column is coarse, and no row repeats."""
+    return bool((tied_rows > _TIED_ROWS * len(pooled)).any()) or has_equal_rows(pooled)
 
 
 def _content_key(grid: Grid) -> tuple[int, bytes, float, float]:

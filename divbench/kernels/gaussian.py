@@ -92,9 +92,11 @@ def _scaled(widths: ArrayLike, points: ArrayLike, *others: ArrayLike) -> list[Ar
     few = np.sort(rows[:: len(rows) // 8 + 1], axis=0)
     origin, unit = few[len(few) // 2], widths * (_ROOT_2 / SCALE)
     samples = [rows, *(as_rows(other, rows.shape[1]) for other in others)]
-    scaled = [(sample - origin) / unit for sample in samples]
-    if max(np.abs(sample).max(initial=0.0) for sample in scaled) > _FARTHEST:
-        raise NotApplicable(f"some rows lie over {_FARTHEST:g} kernel widths apart")
+    scaled = [sample - origin for sample in samples]
+    for sample in scaled:
+        sample /= unit
+        if max(sample.max(initial=0.0), -sample.min(initial=0.0)) > _FARTHEST:
+            raise NotApplicable(f"some rows lie over {_FARTHEST:g} kernel widths apart")
     return scaled
 
 
@@ -131,10 +133,9 @@ def _block_logs(squared: Array, is_on_diagonal: bool) -> tuple[Array, Array, flo
     if is_on_diagonal:
         np.fill_diagonal(squared, np.inf)
     least, log_2 = squared.min(), math.log(2)
-    kernels = np.subtract(least, squared)
-    np.exp2(np.maximum(kernels, -500, out=kernels), out=kernels)
-    wide = math.log(kernels.sum()) - (least + is_on_diagonal) * log_2
-    kernels *= kernels
+    room = aligned(squared.size + WIDTH)
+    kernels = np.subtract(squared, least, out=room[: squared.size].reshape(squared.shape))
+    wide = math.log(_to_kernels(room, squared.size)) - (least + is_on_diagonal) * log_2
     logs = []
     for sums, rows in (kernels.sum(axis=1), squared), (kernels.sum(axis=0), squared.T):
         in_bits = np.log2(sums) - 2 * least
@@ -144,6 +145,18 @@ def _block_logs(squared: Array, is_on_diagonal: bool) -> tuple[Array, Array, flo
         in_bits[far] = np.log2(shifted.sum(axis=1)) - 2 * nearest[:, 0]
         logs.append((in_bits - is_on_diagonal) * log_2)
     return logs[0], logs[1], wide
+
+
+@jit
+def _to_kernels(squared: Array, count: int) -> float:
+    """In place, for the first `count`, with a packet to spare. Returns the sum of the wide ones."""
+    squared[count:] = np.inf
+    sums = splat(0.0)
+    for packet in range(len(squared) // WIDTH):
+        wide = half_to_the(load(squared, packet))
+        sums += wide
+        store(squared, packet, wide * wide)
+    return float(total(sums))
 
 
 def _logs(sums: Array, queries: Array, points: Array, *, own: bool) -> Array:

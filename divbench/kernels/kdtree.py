@@ -12,7 +12,7 @@ from divbench._support.arrays import Array, Indices
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.lanes import WIDTH
 from divbench.kernels.packets import as_rows, packet_count
-from divbench.kernels.products import ProductSearch, suits_a_tree
+from divbench.kernels.products import Rounded, suits_a_tree
 from divbench.kernels.threads import run_shares
 
 # The columns of `Tree.nodes`. The right child follows the left; a leaf has LEFT = 0.
@@ -28,14 +28,14 @@ class Tree:
 
     def __init__(self, sample: ArrayLike) -> None:
         rows = as_rows(sample)
-        self.is_flat = not suits_a_tree(rows)  # then one node holds all, for `by_products`
+        self.is_flat = not suits_a_tree(rows)  # then one node holds all, and products search it
         count = max(2 * packet_count(min(len(rows), WIDTH) if self.is_flat else len(rows)) - 1, 0)
         self.order = np.arange(len(rows))
         self.nodes = np.zeros((count, 4), dtype=np.intp)
         self.boxes = np.empty((count, 2, rows.shape[1]))
-        self.rows = np.empty_like(rows)
+        self.rows = rows.copy() if self.is_flat else np.empty_like(rows)
         if count and self.is_flat:
-            self.rows[:], self.nodes[0, STOP] = rows, len(rows)
+            self.nodes[0, STOP] = len(rows)
             self.boxes[0] = rows.min(axis=0), rows.max(axis=0)
         elif count:
             self._grow(rows)
@@ -71,13 +71,13 @@ class Tree:
         return len(self.order)
 
     @cached_property
-    def by_products(self) -> ProductSearch:
-        return ProductSearch(self.rows)
+    def rounded(self) -> Rounded:
+        return Rounded.of(self.rows)
 
     def divided_by(self, unit: float) -> Tree:
         scaled = copy.copy(self)
         scaled.rows, scaled.boxes = self.rows / unit, self.boxes / unit
-        vars(scaled).pop("by_products", None)
+        vars(scaled).pop("rounded", None)
         return scaled
 
 

@@ -35,6 +35,7 @@ from divbench.kernels.packets import (
     padded,
     safe_unit,
 )
+from divbench.kernels.products import nearest_by_products
 from divbench.kernels.threads import run_shares
 
 MIXED = -1.0  # the group of a node whose rows belong to several
@@ -53,14 +54,14 @@ def neighbours(
             f"the samples have {asking.rows.shape[1]} and {tree.rows.shape[1]} columns"
         )
     _require_rows(k, k, len(tree))
-    return _neighbours(asking, np.full(len(asking), -2.0), tree, k)
+    return _neighbours(asking, tree, k, own=False)
 
 
 def own_neighbours(points: ArrayLike | Tree, k: int) -> tuple[Array, Indices]:
     """`neighbours` of a sample's own rows: each skips itself, but not its copies."""
     tree = _indexed(points)
     _require_rows(k, k + 1, len(tree))
-    return _neighbours(tree, np.arange(float(len(tree))), tree, k)
+    return _neighbours(tree, tree, k, own=True)
 
 
 def _indexed(sample: ArrayLike | Tree) -> Tree:
@@ -74,20 +75,24 @@ def _require_rows(k: int, needed: int, rows: int) -> None:
         raise NotApplicable(f"k = {k} needs at least {needed} rows, but a sample has {rows}")
 
 
-def _neighbours(asking: Tree, query_groups: Array, tree: Tree, k: int) -> tuple[Array, Indices]:
+def _neighbours(asking: Tree, tree: Tree, k: int, *, own: bool) -> tuple[Array, Indices]:
     distances, indices = np.empty((len(asking), k)), np.empty((len(asking), k), dtype=np.intp)
     if len(asking) == 0:
         return distances, indices
     queries = asking.rows
     if (unit := safe_unit(asking.boxes[0], tree.boxes[0])) != 1:
         queries, tree = queries / unit, tree.divided_by(unit)
-    groups, node_groups = np.arange(float(len(tree))), np.full(len(tree.nodes), MIXED)
 
     def keep(part: slice, squared: Array, found: Indices) -> None:
         _put_back(asking.order[part], squared, found, unit, tree.order, distances, indices)
 
-    limits = np.full(len(queries), np.inf)
-    search(queries, query_groups, limits, tree, groups, node_groups, k, keep)
+    if tree.is_flat:
+        keep(slice(None), *nearest_by_products(queries, tree.rows, tree.rounded, k, own=own))
+    else:
+        groups, node_groups = np.arange(float(len(tree))), np.full(len(tree.nodes), MIXED)
+        query_groups = groups if own else np.full(len(queries), -2.0)
+        limits = np.full(len(queries), np.inf)
+        search(queries, query_groups, limits, tree, groups, node_groups, k, keep)
     return distances, indices
 
 
@@ -123,9 +128,6 @@ def search(
     the positions in `tree.rows`. Where there are too few, these are the limit and -1.
     """
     count, columns = queries.shape
-    if tree.is_flat:
-        tree.by_products(queries, query_groups, limits, groups, k, keep)
-        return
     leaf_rows = WIDTH if columns <= 4 else 2 * WIDTH if columns <= 12 else 8 * WIDTH
     indexed = (tree.rows, groups, tree.nodes, tree.boxes, node_groups, leaf_rows)
     packets = packet_count(count)

@@ -8,7 +8,7 @@ many is computed again from differences. Blocks keep the memory linear.
 import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise, product
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ Singles = NDArray[np.float32]
 MANY_COLUMNS = 128
 # A tree still prunes many rows if this few directions hold this share of their spread.
 _MANY_ROWS, _FEW_DIRECTIONS, _MOST_OF_THE_SPREAD = 2000, 6, 0.95
-_BLOCK_ROWS, _POINTS_AT_ONCE = 640, 8192
+_BLOCK_ROWS, _POINTS_AT_ONCE = 850, 8192
 # A squared distance under this share of |x|^2 + |y|^2 has lost over 6 of its 53 bits.
 _CANCELLED = 2.0**-6
 _SINGLE_ROUNDING, _SINGLE_UNDERFLOW = 2.0**-24, 2.0**-120
@@ -94,55 +94,63 @@ def _complete(
                 row[j] = _squared_distance(queries[i], points[j])
 
 
-class ProductSearch:
-    """`nearest.search` among `points`, with candidates from products in single precision.
+class Rounded(NamedTuple):
+    """Rows in single precision, after taking a `centre` away and multiplying by a `scale`.
 
     In d columns, rounding moves a squared distance by under (d + 4) u (|x|^2 + |y|^2), with u the
-    unit roundoff (Higham 2002, section 3.1). Every point that this leaves in doubt is a candidate.
+    unit roundoff (Higham 2002, section 3.1). `lows` and `highs` are the squared norms less and
+    plus their part of that, so they turn a dot product into bounds on a squared distance.
     """
 
-    def __init__(self, points: Array) -> None:
-        self._points, self._centre = points, centre_of(points)
-        # A power of two scales exactly, and keeps the points within the range of a single.
-        self._scale = math.ldexp(1.0, min(-math.frexp(np.ptp(points))[1], 400))
-        self._rounded = self._round(points)
+    singles: Singles
+    lows: Array
+    highs: Array
+    centre: Array
+    scale: float
 
-    def _round(self, rows: Array) -> tuple[Singles, Array, Array]:
-        """The rows as singles, and their squared norms less and plus their part of the error."""
+    @classmethod
+    def of(cls, rows: Array, like: Self | None = None) -> Self:
+        centre = like.centre if like else centre_of(rows)
+        # A power of two scales exactly, and keeps the points within the range of a single.
+        scale = like.scale if like else math.ldexp(1.0, min(-math.frexp(np.ptp(rows))[1], 400))
         singles, norms = np.empty(rows.shape, np.float32), np.empty(len(rows))
-        _round(rows, self._centre, self._scale, singles, norms)
+        _round(rows, centre, scale, singles, norms)
         error = (rows.shape[1] + 4) * (1.1 * _SINGLE_ROUNDING * norms + _SINGLE_UNDERFLOW)
         too_far = norms > _LARGEST_SINGLE_NORM  # for them, every point is a candidate
         singles[too_far], norms[too_far], error[too_far] = 0, 0, np.inf
-        return singles, norms - error, norms + error
+        return cls(singles, norms - error, norms + error, centre, scale)
 
-    def __call__(
-        self,
-        queries: Array,
-        query_groups: Array,
-        limits: Array,
-        groups: Array,
-        k: int,
-        keep: Callable[[slice, Array, Indices], None],
-    ) -> None:
-        points, (singles, lows, highs) = self._points, self._rounded
 
-        def work(i: slice) -> None:
-            squared = limits[i].repeat(k).reshape(-1, k)
-            found = np.full(squared.shape, -1, dtype=np.intp)
-            rounded, own_lows, own_highs = self._round(queries[i])
-            asking = queries[i], query_groups[i], own_lows, own_highs
-            for start in range(0, len(points), _POINTS_AT_ONCE):
-                j = slice(start, start + _POINTS_AT_ONCE)
-                asked = points[j], groups[j], lows[j], highs[j]
-                _sift(
-                    rounded @ singles[j].T, self._scale**2, start, *asking, *asked, squared, found
-                )
-            keep(i, squared, found)
+def nearest_by_products(
+    queries: Array, points: Array, rounded: Rounded, k: int, *, own: bool
+) -> tuple[Array, Indices]:
+    """Squared distances to the k nearest points, and their indices, given the `rounded` points.
 
-        with serial_algebra():
-            for _ in in_threads(work, _blocks(len(queries))):
-                pass
+    Every point that single precision leaves in doubt is measured again.
+    """
+    squared, found = np.full((len(queries), k), np.inf), np.empty((len(queries), k), np.intp)
+    selves = np.arange(len(queries)) if own else np.full(len(queries), -1)
+
+    def work(i: slice) -> None:
+        asking = Rounded.of(queries[i], like=rounded)
+        for start in range(0, len(points), _POINTS_AT_ONCE):
+            j = slice(start, start + _POINTS_AT_ONCE)
+            products = asking.singles @ rounded.singles[j].T
+            left = queries[i], selves[i], asking.lows, asking.highs
+            right = points[j], start, rounded.lows[j], rounded.highs[j]
+            _sift(products, rounded.scale**2, *left, *right, squared[i], found[i])
+
+    with serial_algebra():
+        list(in_threads(work, _blocks(len(queries))))
+    return squared, found
+
+
+@jit
+def squared_lengths(rows: Array, edges: Indices) -> Array:
+    lengths = np.empty(len(edges))
+    for i in range(len(edges)):
+        lengths[i] = _squared_distance(rows[edges[i, 0]], rows[edges[i, 1]])
+    return lengths
 
 
 @jit
@@ -157,13 +165,12 @@ def _round(rows: Array, centre: Array, scale: float, singles: Singles, norms: Ar
 def _sift(
     products: Singles,
     scale: float,
-    first_point: int,
     queries: Array,
-    query_groups: Array,
+    selves: Indices,
     query_lows: Array,
     query_highs: Array,
     points: Array,
-    groups: Array,
+    first_point: int,
     lows: Array,
     highs: Array,
     squared: Array,
@@ -171,8 +178,7 @@ def _sift(
 ) -> None:
     """Measure the points whose lower bound is under the k-th least upper bound.
 
-    `lows` and `highs` are squared norms less and plus their share of the error. They and the
-    `products` are `scale` times as large as the distances.
+    The bounds and the `products` are `scale` times as large as the distances.
     """
     count, last = len(points), squared.shape[1] - 1
     ceilings, unused = np.empty((1, last + 1)), np.empty((1, last + 1), np.intp)
@@ -186,7 +192,7 @@ def _sift(
             if start + _RUN <= count and not _any_under(bar, lows, row, start):
                 continue
             for j in range(start, min(start + _RUN, count)):
-                if lows[j] - 2 * row[j] <= bar and groups[j] != query_groups[i]:
+                if lows[j] - 2 * row[j] <= bar and first_point + j != selves[i]:
                     candidates[held] = j
                     held += 1
                     high = query_highs[i] + highs[j] - 2 * row[j]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from divbench._support.arrays import Array, Indices
 from divbench.data.ordering import sorting_order
 from divbench.kernels.compiling import inlined, jit
+from divbench.kernels.insertion import tree_by_insertion
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
 from divbench.kernels.nearest import MIXED, search
 from divbench.kernels.packets import as_rows, safe_unit
@@ -44,7 +45,8 @@ def spanning_tree(points: ArrayLike, rng: np.random.Generator | None = None) -> 
     distinct = _taken(rows, order)
     distinct /= safe_unit(distinct)
     tree = Tree(distinct)
-    edges = _taken(_taken(order, tree.order), _Forest(tree).joined())
+    edges = tree_by_insertion(distinct) if tree.is_flat else _Forest(tree).joined()
+    edges = _taken(_taken(order, tree.order), edges)
     return np.concatenate([edges, chains]) if len(chains) else edges
 
 

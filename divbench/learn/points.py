@@ -20,9 +20,9 @@ def as_points(p: Sample, q: Sample, context: Context) -> tuple[Array, Array]:
     """
     if min(len(p), len(q)) < 2:
         raise NotApplicable("it needs two rows in each sample")
-    pooled = np.vstack([p.values, q.values])
-    if not (p.is_category.any() or np.isnan(pooled).any()):
+    if not (p.is_category.any() or p.gaps.any() or q.gaps.any()):
         return p.values, q.values
+    pooled = np.vstack([p.values, q.values])
     context.warn("a change of category, or from a value to a missing one, is a distance of 1")
     blocks = []
     for column, values in zip(p.columns, pooled.T, strict=True):

@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 
-from divbench.data.ordering import distinct_and_codes, sorted_columns, sorting_order
+from divbench.data.ordering import (
+    count_ties,
+    distinct_and_codes,
+    glimpse,
+    sorted_columns,
+    sorting_order,
+)
 
 ROWS = 30_000
 AWKWARD = [0.0, -0.0, np.nan, np.inf, -np.inf, 5e-324, -5e-324, 1.7e308, -1.7e308]
@@ -27,3 +33,12 @@ def test_a_long_column_is_ordered_and_coded_as_numpy_would(kind):
 def test_columns_are_sorted_in_batches():
     rows = np.random.default_rng(0).normal(size=(ROWS, 40))
     np.testing.assert_array_equal(sorted_columns(rows), np.sort(rows.T))
+
+
+@pytest.mark.parametrize("rows", [100, 4000, 200_000])
+def test_a_glimpse_shows_the_ties_that_matter_wherever_they_lie(rows):
+    plain = np.random.default_rng(0).normal(size=rows)
+    far_pairs = np.tile(plain[: rows // 2], 2)
+    late_mass = np.where(np.arange(rows) >= 0.95 * rows, 0, plain)
+    ties = count_ties(glimpse(np.column_stack([plain, far_pairs, late_mass])))
+    assert (ties > 0).tolist() == [False, True, True]

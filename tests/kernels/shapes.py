@@ -19,4 +19,4 @@ SHAPES = {
 # Around one packet of 16 rows and one tile of 64, and each size of leaf.
 SIZES = [(2, 1), (15, 3), (16, 2), (17, 1), (65, 2), (333, 8), (700, 2), (420, 20), (40, 60)]
 # From 128 columns, distances come from products; these take one block of rows, and two.
-SIZES += [(2, 128), (50, 200), (660, 130)]
+SIZES += [(2, 128), (50, 200), (860, 130)]

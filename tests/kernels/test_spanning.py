@@ -33,13 +33,15 @@ def test_too_few_rows_have_no_edges(rows):
 @pytest.mark.parametrize(
     ("scale", "shift"), [(1e9, 0), (1e-9, 0), (1e-300, 0), (1e300, 0), (1, 1e9)]
 )
-def test_the_tree_ignores_scale_and_shift(scale, shift):
-    points = np.random.default_rng(1).normal(size=(300, 3))
+@pytest.mark.parametrize("columns", [3, 130])
+def test_the_tree_ignores_scale_and_shift(scale, shift, columns):
+    points = np.random.default_rng(1).normal(size=(300, columns))
     assert as_set(spanning_tree(points * scale + shift)) == as_set(spanning_tree(points))
 
 
-def test_equal_distances_are_settled_whatever_the_row_order():
-    lattice = np.indices((12, 12, 3)).reshape(3, -1).T
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_equal_distances_are_settled_whatever_the_row_order(repeats):
+    lattice = np.indices((12, 12, 3)).reshape(3, -1).T.repeat(repeats, axis=1)
     order = np.random.default_rng(2).permutation(len(lattice))
     assert as_set(order[spanning_tree(lattice[order])]) == as_set(spanning_tree(lattice))
 

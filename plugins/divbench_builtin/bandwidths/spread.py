@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from divbench import NotApplicable
 from divbench.contracts import Array
 
+_SAFE_SQUARES = 1e-140, 1e140  # numbers whose squares neither vanish nor overflow
+
 
 def centred(sample: Array) -> tuple[Array, Array]:
     """The sample less its mean, and its standard deviations: exactly 0 for a constant column."""
@@ -15,7 +17,10 @@ def centred(sample: Array) -> tuple[Array, Array]:
         raise NotApplicable(f"a kernel width needs at least 2 rows, but a sample has {len(sample)}")
     rows = sample - sample[0]
     rows -= rows.sum(axis=0) / len(rows)
-    return rows, np.hypot.reduce(rows, axis=0) / math.sqrt(len(rows) - 1)
+    lengths = np.sqrt(np.einsum("ij,ij->j", rows, rows))
+    if not _SAFE_SQUARES[0] < lengths.min() <= lengths.max() < _SAFE_SQUARES[1]:
+        lengths = np.hypot.reduce(rows, axis=0)
+    return rows, lengths / math.sqrt(len(rows) - 1)
 
 
 def common_deviation(deviations: Array) -> float:

@@ -39,11 +39,20 @@ def _evenly_spaced(rows: Array, other: Array) -> Array:
     """A subsample, stratified by distance from `other`, that does not depend on the rows' order."""
     if len(rows) <= _ROWS_FOR_WIDTH:
         return rows
-    offsets = rows - np.median(other.T.copy(), axis=1, overwrite_input=True)
-    tie_breaker = np.sum(offsets * np.cos(np.arange(rows.shape[1])), axis=1)
-    order = np.lexsort([tie_breaker, np.sum(offsets**2, axis=1)])
+    offsets = rows - _column_medians(other)
+    squared = np.sum(offsets**2, axis=1)
+    order = np.argsort(squared)
+    if not np.diff(squared[order]).all():
+        order = np.lexsort([np.sum(offsets * np.cos(np.arange(rows.shape[1])), axis=1), squared])
     places = (np.arange(_ROWS_FOR_WIDTH) + 0.5) * len(rows) / _ROWS_FOR_WIDTH
     return rows[order[places.astype(np.intp)]]
+
+
+def _column_medians(rows: Array) -> Array:
+    """As `np.median`, which partitions at several places and so takes four times as long."""
+    columns, middle = rows.T.copy(), len(rows) // 2
+    columns.partition(middle)
+    return np.asarray((columns[:, : (len(rows) + 1) // 2].max(axis=1) + columns[:, middle]) / 2)
 
 
 def energy_unbiased(p: Array, q: Array) -> float:
