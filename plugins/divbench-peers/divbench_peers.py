@@ -48,9 +48,14 @@ def densratio_kl(method: str, p: Array, q: Array, context: divbench.Context) -> 
     try:
         with np.errstate(all="ignore"):
             fit = densratio(p, q, method=method, verbose=False)
-            return float(np.mean(np.log(fit.compute_density_ratio(p))))
+            ratio = fit.compute_density_ratio(p)
     finally:
         np.random.set_state(state)
+    if np.isnan(ratio).any():  # KLIEP's search goes on to ever narrower kernels after a NaN
+        raise divbench.NotApplicable("densratio finds no width at which its kernels reach q")
+    if not ratio.all():
+        raise divbench.NotApplicable("densratio's kernels vanish at outlying rows of p")
+    return float(np.mean(np.log(ratio)))
 
 
 def npeet_kl(p: Array, q: Array) -> float:

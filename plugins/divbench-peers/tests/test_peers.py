@@ -24,6 +24,18 @@ def test_the_densratio_adapter_gives_that_packages_own_figure():
         assert found.value == pytest.approx(own)
 
 
+@pytest.mark.parametrize(("method", "reason"), [("ulsif", "outlying"), ("kliep", "no width")])
+def test_where_densratio_has_no_finite_figure_the_adapter_says_why(method, reason):
+    rng = np.random.default_rng(0)
+    if method == "ulsif":
+        p, q = rng.normal(size=500), rng.normal(2, size=500)
+        p[0] = 100
+    else:
+        p, q = rng.normal(size=(60, 20)), rng.normal(100, size=(60, 20))
+    with pytest.raises(divbench.NotApplicable, match=reason):
+        divbench.estimate(p, q, f"kl-densratio-{method}")
+
+
 @pytest.mark.parametrize("name", [name for name in ADAPTERS if "densratio" not in name])
 def test_an_adapter_gives_our_units(name):
     rng = np.random.default_rng(0)
