@@ -5,8 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from divbench._support.errors import InputError, unknown_name
@@ -30,7 +29,6 @@ from divbench.contracts.measures import Measures
 from divbench.contracts.records import is_named
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
     from pluggy import HookImpl
 
 R = TypeVar("R", bound=Record)
@@ -105,7 +103,10 @@ class Catalog:
                 chosen.update((d.name, d) for d in self._matching("dataset", item, self.datasets))
             else:
                 chosen[item.name] = self._with_truths(item)
-        return [each if mixed else _numeric(each) for each in chosen.values()]
+        return [
+            each.as_numbers() if isinstance(each, Table) and each.mixed and not mixed else each
+            for each in chosen.values()
+        ]
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:
@@ -217,22 +218,6 @@ class Catalog:
         if isinstance(record, Family):
             for member in filter(None, map(record.build, record.members)):
                 self._shelve(member, plugin, shelves)
-
-
-def _numeric(dataset: Dataset) -> Dataset:
-    if isinstance(dataset, Table) and dataset.mixed:
-        return replace(dataset, load=partial(_as_numbers, dataset), mixed=False)
-    return dataset
-
-
-def _as_numbers(table: Table) -> DataFrame:
-    import pandas as pd
-
-    frame = table.load()
-    roles = [name for name in (table.domain, table.label) if name]
-    features = pd.get_dummies(frame.drop(columns=roles), prefix_sep="=", dtype=float)
-    labels = pd.DataFrame({name: frame[name].to_numpy() for name in roles}, frame.index)
-    return pd.concat([features.fillna(features.median()), labels], axis=1)
 
 
 def is_glob(name: str) -> bool:

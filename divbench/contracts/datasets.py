@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -121,6 +121,24 @@ class Table(_Sourced):
     domain: str | None = None
     missing: Callable[[], str | None] = lambda: None
     mixed: bool = False
+
+    @property
+    def roles(self) -> list[str]:
+        """The columns that are no features."""
+        return [name for name in (self.label, self.domain) if name]
+
+    def as_numbers(self) -> Table:
+        """As a task without `takes_mixed` gets it."""
+        return replace(self, load=partial(_as_numbers, self), mixed=False)
+
+
+def _as_numbers(table: Table) -> DataFrame:
+    import pandas as pd
+
+    frame = table.load()
+    features = pd.get_dummies(frame.drop(columns=table.roles), prefix_sep="=", dtype=float)
+    roles = {name: frame[name].to_numpy() for name in reversed(table.roles)}
+    return pd.concat([features.fillna(features.median()), pd.DataFrame(roles, frame.index)], axis=1)
 
 
 Dataset: TypeAlias = Pair | Table

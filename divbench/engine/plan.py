@@ -184,14 +184,13 @@ def _load(dataset: Dataset, keys: Keys) -> tuple[Dataset, str, int | None]:
         if how_to_get := dataset.missing():
             raise InputError(how_to_get)
         frame = dataset.load()
-        roles = [name for name in (dataset.label, dataset.domain) if name]
-        key = digest(dataset.name, roles, table_key(frame))
+        key = digest(dataset.name, dataset.roles, table_key(frame))
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"loading it failed: {describe(error)}") from error
     loaded = replace(dataset, load=frame.copy, missing=lambda: None)
-    return loaded, key, frame.shape[1] - len(roles)
+    return loaded, key, frame.shape[1] - len(dataset.roles)
 
 
 def _sizes_for(

@@ -10,7 +10,6 @@ import divbench
 from divbench import Column, Context, Sample, TwoSampleTest
 from divbench.catalog.registry import load_catalog
 from divbench_builtin.datasets import faint
-from divbench_builtin.tasks.power.scores import details
 from divbench_builtin.two_sample.distances import aggregated_mmds, fused_statistic
 
 CATALOG = load_catalog()
@@ -129,4 +128,14 @@ def test_only_a_clear_excess_is_marked(alarms, level):
     cells = pd.DataFrame(
         {"entrant": "a", "dataset": "d", "size": 9, "equal": 1, "p_value": p_values}
     )
-    assert details(cells).loc["a", "level"] == level
+    assert CATALOG.task("power").details(cells).loc["a", "level"] == level
+
+
+@pytest.mark.parametrize(
+    ("dataset", "equal"),
+    [("levels-unrelated-5", True), ("levels-copy-5", False), ("given-curved1-none", False)],
+)
+def test_independent_columns_are_an_equal_pair_unless_only_given_others(dataset, equal):
+    task, context = CATALOG.task("power"), Context(0)
+    drawn = task.draw(divbench.Problem(CATALOG.datasets[dataset], 50, 0, {}), context)
+    assert task.run(TwoSampleTest("never", lambda p, q: 1.0), drawn, context)["equal"] == equal

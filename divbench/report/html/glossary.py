@@ -66,7 +66,7 @@ def explain_dataset(name: str, catalog: Catalog) -> tuple[str, str]:
     text = sentence(dataset.description)
     if isinstance(dataset, Table) and not dataset.missing():
         table = dataset.load()
-        features = table.shape[1] - 1 - bool(dataset.domain)
+        features = table.shape[1] - len(dataset.roles)
         classes = table[dataset.label].nunique()
         text += f" It has {len(table):,} rows, {features} features and {classes} classes."
     origin = f"Source: {dataset.literature}." if dataset.literature else "Not from the literature."

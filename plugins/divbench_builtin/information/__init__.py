@@ -1,4 +1,4 @@
-"""Mutual information: its estimators, its problems and its task."""
+"""Estimators of mutual information."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -9,7 +9,6 @@ from divbench_builtin.information.frenzel_pompe import frenzel_pompe
 from divbench_builtin.information.gaussian import gaussian_information
 from divbench_builtin.information.gcm import generalised_covariance
 from divbench_builtin.information.ksg import KSG
-from divbench_builtin.information.task import TASK
 
 
 def _load_auto() -> None:
@@ -60,8 +59,3 @@ def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
         revision=f"1.{divbench.learn.REVISION}",
         setup=divbench.learn.warm_up,
     )
-
-
-@divbench.hookimpl
-def divbench_tasks() -> Iterator[divbench.Task]:
-    yield TASK

@@ -1,9 +1,3 @@
 """Built-in benchmark tasks and their suites."""
 
-divbench_modules = (
-    "convergence",
-    "bayes_error",
-    "selection",
-    "sampling",
-    "power",
-)
+divbench_modules = ("convergence", "information", "bayes_error", "selection", "sampling", "power")

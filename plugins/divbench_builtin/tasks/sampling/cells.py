@@ -21,8 +21,6 @@ def run(entrant: Estimator | Splitter, samples: Samples, context: Context) -> di
 def _split(splitter: Splitter, samples: Samples, context: Context) -> Indices:
     test = splitter(samples.X, samples.y, 1 / FOLDS, context)
     rows, slack = len(samples.y), samples.y.max() + 1  # each class may be rounded by itself
-    if test.ndim != 1 or len(np.intersect1d(test, np.arange(rows))) < len(test):
-        raise ValueError("the test rows must be distinct indices into X")
     if not len(test) or abs(len(test) - rows / FOLDS) > slack:
         raise ValueError(f"chose {len(test)} test rows of {rows}, not one in {FOLDS}")
     return test

@@ -69,8 +69,6 @@ def draw(problem: Problem, context: Context) -> Samples:
         for label, count in enumerate(class_counts(y, -(-len(y) // FOLDS), rng))
     ]
     repeats = range(_at_least(1, "cv_repeats", parameters))
-    if not isinstance(parameters["keep_negative"], bool):
-        raise InputError("keep_negative is true or false")
     classifiers = _classifiers(str(parameters["classifiers"]))
     draws = _at_least(1, "draws", parameters)
     folds = [fold for _ in repeats for fold in random_folds(y, FOLDS, fold_rng)]
@@ -96,7 +94,7 @@ def _rows(problem: Problem, rng: np.random.Generator) -> tuple[Array, Indices]:
     else:
         frame = dataset.load()
         y = np.unique(frame[dataset.label], return_inverse=True)[1]
-        X = frame.drop(columns=list(filter(None, [dataset.label, dataset.domain]))).to_numpy(float)
+        X = frame.drop(columns=dataset.roles).to_numpy(float)
         # The study cut only the much larger tables: it kept all 1143 rows of one.
         if len(y) > 1.25 * size and len(y) - size > y.max():
             kept = np.sort(random_rows(y, size, rng))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import divbench
 from divbench.contracts import Dataset, Entrant
 from divbench.toolkit import PREPARATION_REVISION
-from divbench_builtin.tasks.selection import cells, report
+from divbench_builtin.tasks.selection import cells
 from divbench_builtin.tasks.selection.trials import draw, draw_numbers, fit_rows, fit_sizes
 
 if TYPE_CHECKING:
@@ -17,6 +17,27 @@ if TYPE_CHECKING:
 
 _IN_COMMON_USE = ("select-f", "select-mi", "select-mrmr", "select-l1", "select-forest")
 _OTHERS = tuple(f"select-{name}" for name in ("dp", "bc", "cpm", "random", "all"))
+_SELECTION_PURPOSE = (
+    "A wide table often has a few columns that tell its classes apart. Each entrant puts the"
+    " columns in order, a support vector machine (SVM) is trained on the first few, and its"
+    " accuracy is measured on rows that neither has seen."
+)
+_NUMERIC_PURPOSE = (
+    "Each entrant puts a real table's columns in order, for predicting a number such as a price. A"
+    " support vector machine (SVM) is trained on the first few, and the share of the variance that"
+    " it explains is measured on rows that neither has seen."
+)
+_ADAPTATION_PURPOSE = (
+    "A column that predicts well in one group, such as one hospital, may mislead in another. Each"
+    " entrant chooses columns from the labelled rows of one group and unlabelled rows of another."
+    " A support vector machine (SVM) is then trained on the first group and tested on the second."
+)
+_GLOSSARY = {
+    "accuracy": "the share of test rows classified rightly; balanced, it weights each class alike",
+    "r2": "the share of the test rows' variance that the predictions explain",
+    "plain": "The ordinary accuracy, in which a large class counts for more.",
+    "at *": "The score on that many columns.",
+}
 
 
 @divbench.hookimpl
@@ -40,13 +61,22 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
         takes_mixed=True,
         baselines={"best in common use": _IN_COMMON_USE},
         references=("select-all", "select-all-fn"),
-        glossary=report.GLOSSARY,
-        figures=report.FIGURES,
+        glossary=_GLOSSARY,
+        figures=(
+            divbench.Figure(
+                "Accuracy against the number of columns",
+                "lines",
+                _accuracy,
+                caption="An SVM's mean accuracy on the first columns that each entrant chose.",
+                x_title="columns",
+                y_title="accuracy",
+            ),
+        ),
     )
     yield task(
         "feature-selection",
         description="An SVM's accuracy on the columns that a selector chooses",
-        purpose=report.SELECTION_PURPOSE,
+        purpose=_SELECTION_PURPOSE,
         draw=partial(draw, across_domains=False),
         measure=partial(_measure, across_domains=False),
         fit_sizes=partial(fit_sizes, across_domains=False),
@@ -62,7 +92,7 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
     yield task(
         "domain-adaptation",
         description="The accuracy on chosen columns, trained in one domain and tested in another",
-        purpose=report.ADAPTATION_PURPOSE,
+        purpose=_ADAPTATION_PURPOSE,
         draw=partial(draw, across_domains=True),
         measure=partial(_measure, across_domains=True),
         fit_sizes=partial(fit_sizes, across_domains=True),
@@ -75,7 +105,7 @@ def divbench_tasks() -> Iterator[divbench.Task | divbench.Suite]:
     yield task(
         "numeric-selection",
         description="An SVM's R squared on the columns that a selector chooses for a numeric label",
-        purpose=report.NUMERIC_PURPOSE,
+        purpose=_NUMERIC_PURPOSE,
         draw=draw_numbers,
         fit_sizes=fit_rows,
         measure=lambda dataset, entrant: "r2" if isinstance(dataset, divbench.Table) else None,
@@ -126,3 +156,15 @@ def _details(found: DataFrame) -> DataFrame:
     shown = {name: f"at {name.partition('@')[2]}" for name in names[:1] + middle + names[-1:]}
     shown = {"accuracy": "plain"} | shown if "accuracy" in found else shown
     return found.groupby("entrant")[list(shown)].mean().rename(columns=shown)
+
+
+def _accuracy(cells: DataFrame) -> DataFrame:
+    problem = ["dataset", "size", "entrant"]
+    columns = sorted(cells.filter(regex=r"^(balanced|accuracy)@\d+$").columns, reverse=True)
+    means = cells.groupby(problem)[columns].mean().reset_index()
+    points = means.melt(problem, value_name="y").dropna(subset="y")
+    names = points.pop("variable").str.partition("@")
+    kinds = names[0].replace("accuracy", "plain")
+    return points.assign(accuracy=kinds, x=names[2].astype(int)).rename(
+        columns={"entrant": "series"}
+    )

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from divbench import Column, Context, InputError, NotApplicable, Problem, Table
+from divbench import Column, Context, InputError, NotApplicable, Problem, Sample, Table
 from divbench.contracts import Array, Dataset, Indices, Labels, Mask
+from divbench_builtin.tasks.tables import sample_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -44,7 +45,7 @@ def draw(problem: Problem, context: Context, *, across_domains: bool) -> list[Tr
     table, rng, options = problem.dataset, context.rng, problem.parameters
     assert isinstance(table, Table)
     counts, frame = _counts(problem), table.load()
-    X, columns, distinct = _features(table, frame)
+    sample, distinct = _features(table, frame)
     y, domains = frame[table.label].factorize(sort=True)[0], _domains(table, frame, across_domains)
 
     sizes = np.full(y.max() + 1, problem.size or len(y))
@@ -72,12 +73,8 @@ def draw(problem: Problem, context: Context, *, across_domains: bool) -> list[Tr
         # A class that training lacks can only be got wrong.
         recoded = np.full(y.max() + 1, -1) - np.arange(y.max() + 1)
         recoded[classes] = np.arange(len(classes))
-        varying = np.fmax.reduce(X[fitted]) > np.fmin.reduce(X[fitted])
-        X_train, X_test = X[fitted][:, varying], X[tested][:, varying]
-        kept = tuple(compress(columns, varying))
-        trials.append(
-            Trial(X_train, codes, X_test, recoded[y[tested]], counts, across_domains, kept)
-        )
+        labels = codes, recoded[y[tested]]
+        trials.append(_trial(sample, (fitted, tested), labels, counts, across_domains))
     return trials
 
 
@@ -88,14 +85,28 @@ def draw_numbers(problem: Problem, context: Context) -> list[Trial]:
     counts, frame = _counts(problem), table.load()
     if frame[table.label].dtype.kind not in "iuf":
         raise NotApplicable(f"the label {table.label!r} does not hold numbers")
-    X, columns, distinct = _features(table, frame)
+    sample, distinct = _features(table, frame)
     y = frame[table.label].to_numpy(np.float64)
     rows = context.rng.permutation(np.flatnonzero(distinct & np.isfinite(y)))
     first, second = np.array_split(rows, 2)
     fitted, tested = first[: problem.size or None], second[: problem.parameters["test_rows"]]
-    varying = np.fmax.reduce(X[fitted]) > np.fmin.reduce(X[fitted])
-    X, kept = X[:, varying], tuple(compress(columns, varying))
-    return [Trial(X[fitted], y[fitted], X[tested], y[tested], counts, False, kept)]
+    return [_trial(sample, (fitted, tested), (y[fitted], y[tested]), counts, False)]
+
+
+def _trial(
+    sample: Sample,
+    rows: tuple[Indices, Indices],
+    labels: tuple[Labels, Labels],
+    counts: tuple[int, ...],
+    across_domains: bool,
+) -> Trial:
+    """On the columns that vary among the training rows."""
+    X, X_test = (sample.values[each] for each in rows)
+    varying = np.fmax.reduce(X) > np.fmin.reduce(X)
+    kept = tuple(compress(sample.columns, varying))
+    return Trial(
+        X[:, varying], labels[0], X_test[:, varying], labels[1], counts, across_domains, kept
+    )
 
 
 def fit_sizes(table: Dataset, sizes: Sequence[int], *, across_domains: bool) -> list[int]:
@@ -120,18 +131,10 @@ def _counts(problem: Problem) -> tuple[int, ...]:
     return (*(count for count in _SCORED_COUNTS if fewest <= count < most), most)
 
 
-def _features(table: Table, frame: DataFrame) -> tuple[Array, tuple[Column, ...], Mask]:
-    """The values and columns of a `Sample`, and which rows to use.
-
-    A copy of a training row among the test rows would flatter the SVM.
-    """
-    features = frame.drop(columns=[name for name in (table.label, table.domain) if name])
-    levels, coded = {}, features.copy()
-    for name in features.select_dtypes(exclude=["number", "bool"]).columns:
-        codes, found = features[name].factorize(sort=True)
-        coded[name], levels[name] = np.where(codes < 0, np.nan, codes), tuple(map(str, found))
-    columns = tuple(Column(str(name), levels.get(name)) for name in features.columns)
-    return coded.to_numpy(np.float64), columns, ~features.duplicated().to_numpy()
+def _features(table: Table, frame: DataFrame) -> tuple[Sample, Mask]:
+    """And which rows to use: a copy of a training row among the test rows would flatter the SVM."""
+    features = frame.drop(columns=table.roles)
+    return sample_of(features, sort_levels=True), ~features.duplicated().to_numpy()
 
 
 def _domains(table: Table, frame: DataFrame, across_domains: bool) -> Indices:

@@ -11,6 +11,7 @@ from divbench_builtin.tasks.sampling.classifiers.linear import least_squares
 
 # A variance below this share of the mean column variance counts as none.
 _NEGLIGIBLE = 1e-6
+_KEPT_VARIANCE = 0.9
 
 
 def _variance_floor(X: Array) -> float:
@@ -81,16 +82,15 @@ class ScaledNearestMean(Classifier):
 
 
 class ReducedLinearDiscriminant(Classifier):
-    """Linear discriminant analysis on the leading eigenvectors that hold `share` of `scatter`."""
+    """Linear discriminant analysis on the leading eigenvectors that hold most of `scatter`."""
 
-    def __init__(self, scatter: Literal["within", "total"] = "total", share: float = 0.9) -> None:
+    def __init__(self, scatter: Literal["within", "total"] = "total") -> None:
         self.scatter = scatter
-        self.share = share
 
     def _fit(self, X: Array, y: Indices) -> None:
         centred = X - class_means(X, y)[y] if self.scatter == "within" else X
         variances, axes = np.linalg.eigh(centred.T @ centred)
-        kept = 1 + np.searchsorted(np.cumsum(variances[::-1]), self.share * variances.sum())
+        kept = 1 + np.searchsorted(np.cumsum(variances[::-1]), _KEPT_VARIANCE * variances.sum())
         self.axes_ = axes[:, ::-1][:, :kept]
         self.discriminant_ = LinearDiscriminantAnalysis().fit(X @ self.axes_, y)
 

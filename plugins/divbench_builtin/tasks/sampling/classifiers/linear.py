@@ -10,6 +10,8 @@ from divbench.contracts import Array, Indices
 from divbench.toolkit import squared_distances
 from divbench_builtin.tasks.sampling.classifiers.base import Classifier, indicators
 
+_BINS = 10
+
 
 def least_squares() -> Any:
     """Fisher's classifier. The penalty is only there to settle collinear columns."""
@@ -17,20 +19,17 @@ def least_squares() -> Any:
 
 
 class BinnedNaiveBayes(Classifier):
-    """Naive Bayes on histograms of `bins` equal bins, with one added to every count."""
-
-    def __init__(self, bins: int = 10) -> None:
-        self.bins = bins
+    """Naive Bayes on histograms of equal bins, with one added to every count."""
 
     def _fit(self, X: Array, y: Indices) -> None:
         self.lowest_, spans = X.min(axis=0), np.ptp(X, axis=0)
         # A constant column would otherwise vote for the larger classes, through the smoothing.
         self.varying_ = spans > 0
-        self.widths_ = np.where(self.varying_, spans, 1) / self.bins
-        sizes, cells = np.bincount(y), X.shape[1] * self.bins
+        self.widths_ = np.where(self.varying_, spans, 1) / _BINS
+        sizes, cells = np.bincount(y), X.shape[1] * _BINS
         found = (self._cells(X) * len(sizes) + y[:, None]).ravel()
         counts = np.bincount(found, minlength=cells * len(sizes)).reshape(cells, len(sizes))
-        self.log_shares_ = np.log((counts + 1) / (sizes + self.bins))
+        self.log_shares_ = np.log((counts + 1) / (sizes + _BINS))
         self.log_priors_ = np.log(sizes)
 
     def _predict(self, X: Array) -> Indices:
@@ -38,8 +37,8 @@ class BinnedNaiveBayes(Classifier):
         return np.asarray(scores.argmax(axis=1))
 
     def _cells(self, X: Array) -> Indices:
-        bins = np.clip((X - self.lowest_) / self.widths_, 0, self.bins - 1).astype(np.intp)
-        return np.asarray(bins + self.bins * np.arange(X.shape[1]))[:, self.varying_]
+        bins = np.clip((X - self.lowest_) / self.widths_, 0, _BINS - 1).astype(np.intp)
+        return np.asarray(bins + _BINS * np.arange(X.shape[1]))[:, self.varying_]
 
 
 class RadialBasisNetwork(Classifier):
@@ -48,12 +47,9 @@ class RadialBasisNetwork(Classifier):
     The units' width is twice the root mean square distance from a row to its nearest unit.
     """
 
-    def __init__(self, random_state: int = 0) -> None:
-        self.random_state = random_state
-
     def _fit(self, X: Array, y: Indices) -> None:
         count = np.clip(len(X) // 5, 1, 100)
-        self.units_ = np.random.default_rng(self.random_state).choice(X, count, replace=False)
+        self.units_ = np.random.default_rng(0).choice(X, count, replace=False)
         distances = squared_distances(X, self.units_)
         self.variance_ = 4 * distances.min(axis=1).mean() + 1e-12 * distances.mean() or 1.0
         hidden = self._activations(distances)

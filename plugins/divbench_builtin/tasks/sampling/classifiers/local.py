@@ -9,6 +9,7 @@ from divbench.toolkit import squared_distances
 from divbench_builtin.tasks.sampling.classifiers.base import Classifier, indicators
 
 _BLOCK = 64  # rows at a time, so that their distances stay in the processor's cache
+_MOST_NEIGHBOURS, _WIDTHS, _MOST_STEPS = 50, 14, 30
 
 
 def _blocks_without_self(X: Array) -> Iterator[tuple[slice, Array]]:
@@ -27,17 +28,14 @@ def _nearest(distances: Array, k: int) -> Indices:
 
 
 class TunedNeighbours(Classifier):
-    """k nearest neighbours, with the smallest k up to `max_k` of least leave-one-out error.
+    """k nearest neighbours, with the smallest k of least leave-one-out error.
 
     Of classes with equal votes, the one that reached that count first wins.
     """
 
-    def __init__(self, max_k: int = 50) -> None:
-        self.max_k = max_k
-
     def _fit(self, X: Array, y: Indices) -> None:
         self.rows_, self.labels_ = X, y
-        k = min(self.max_k, len(X) - 1)
+        k = min(_MOST_NEIGHBOURS, len(X) - 1)
         nearest = np.vstack([_nearest(distances, k) for _, distances in _blocks_without_self(X)])
         self.k_ = 1 + int((self._winners(nearest) == y).sum(axis=1).argmax())
 
@@ -59,19 +57,16 @@ class TunedNeighbours(Classifier):
 class TunedParzen(Classifier):
     """Gaussian kernels of the one width with the least leave-one-out error.
 
-    The widths tried fall from the rows' root mean square radius in `steps` factors of sqrt(2).
+    The widths tried fall from the rows' root mean square radius by factors of sqrt(2).
     """
-
-    def __init__(self, steps: int = 14) -> None:
-        self.steps = steps
 
     def _fit(self, X: Array, y: Indices) -> None:
         self.rows_, self.members_ = X, indicators(y)
         widest = np.sum(X**2) / len(X) or 1.0
-        members, correct = self.members_.astype(np.float32), np.zeros(self.steps)
+        members, correct = self.members_.astype(np.float32), np.zeros(_WIDTHS)
         for block, distances in _blocks_without_self(X):
             weights = self._weights(distances, widest).astype(np.float32)
-            for step in range(self.steps):
+            for step in range(_WIDTHS):
                 np.maximum(weights, 1e-18, out=weights)  # subnormal numbers are slow
                 correct[step] += np.count_nonzero((weights @ members).argmax(axis=1) == y[block])
                 weights *= weights  # which halves the variance
@@ -95,9 +90,8 @@ class FieldClassifier(Classifier):
     instead. Both forms are reconstructions from the abstracts of Ruta and Gabrys' papers.
     """
 
-    def __init__(self, repulsion: bool = False, max_steps: int = 30) -> None:
+    def __init__(self, repulsion: bool = False) -> None:
         self.repulsion = repulsion
-        self.max_steps = max_steps
 
     def _fit(self, X: Array, y: Indices) -> None:
         self.rows_, self.labels_, self.members_ = X, y, indicators(y)
@@ -106,7 +100,7 @@ class FieldClassifier(Classifier):
     def _predict(self, X: Array) -> Indices:
         predicted = np.empty(len(X), dtype=np.intp)
         moving, points = np.arange(len(X)), X
-        for _ in range(self.max_steps):
+        for _ in range(_MOST_STEPS):
             distances = squared_distances(points, self.rows_) + self.contact_
             predicted[moving] = self.labels_[distances.argmin(axis=1)]
             pulls = 1 / (distances * np.sqrt(distances))  # a force is pull x displacement
