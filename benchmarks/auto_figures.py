@@ -87,7 +87,7 @@ def more_rows(repeats, rows):
     the lower end from MORE_ROWS times as many? A smaller group cuts both numbers."""
     reached = []
     for division in DIVISIONS:
-        table, in_p = division.features(), division.in_p()
+        table, in_p = division.features, division.in_p()
         many = min(MORE_ROWS * rows, in_p.sum(), (~in_p).sum())
 
         def interval(size, seed, groups=(table[in_p], table[~in_p])):

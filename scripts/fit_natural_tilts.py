@@ -43,6 +43,6 @@ def fitted_log_odds(features: pd.DataFrame, in_p: Array, model: str) -> Array:
 
 
 if __name__ == "__main__":
-    fitted = {e.name: fitted_log_odds(e.features(), e.in_p(), e.model) for e in DIVISIONS}
+    fitted = {e.name: fitted_log_odds(e.features, e.in_p(), e.model) for e in DIVISIONS}
     rounded = {name: (np.round(32 * each) / 32).astype(np.float16) for name, each in fitted.items()}
     np.savez_compressed(LOG_ODDS, allow_pickle=False, **rounded)

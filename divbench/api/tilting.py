@@ -218,11 +218,7 @@ class Tilt:
         return partial(self.truth, measure) if measure.term else None
 
     def truth(self, measure: Measure) -> Truth:
-        mean = self.mean_of(measure.pooled_terms)
-        if measure.link is None:
-            return mean
-        value = measure.link(mean.value)
-        return Truth(value, value - measure.link(mean.value - mean.standard_error))
+        return self.mean_of(measure.pooled_terms).linked(measure)
 
     def mean_of(self, terms: Callable[[Array], Array]) -> Truth:
         """The mean under (p + q) / 2 of a function of the log ratio."""

@@ -23,6 +23,13 @@ class Truth:
     value: float
     standard_error: float = 0.0
 
+    def linked(self, measure: Measure) -> Truth:
+        """The truth of a measure, where this is that of the mean of its terms."""
+        if measure.link is None:
+            return self
+        value = measure.link(self.value)
+        return Truth(value, value - measure.link(self.value - self.standard_error))
+
 
 _Given: TypeAlias = float | Truth | Callable[[], float | Truth]
 

@@ -5,7 +5,7 @@ import pytest
 
 import divbench
 from divbench.catalog.registry import load_catalog
-from divbench_builtin.datasets.synthetic import Gaussian
+from divbench_builtin.datasets.synthetic.distributions import Gaussian
 from divbench_builtin.divergences.ratios.normality import looks_gaussian, unbiased_kl
 
 P, Q = Gaussian([0, 0]), Gaussian([0.8, -0.5], [[1.5, 0.3], [0.3, 0.8]])

@@ -7,8 +7,9 @@ from divbench import InputError
 from divbench.api.tilting import Tilt, tilted_pairs
 from divbench.catalog.registry import load_catalog
 from divbench.data import prepare
-from divbench_builtin.datasets import synthetic
-from divbench_builtin.datasets.synthetic import Gaussian, Mixture, Warp, known_pair
+from divbench_builtin.datasets.synthetic import distributions
+from divbench_builtin.datasets.synthetic.distributions import Gaussian, Mixture
+from divbench_builtin.datasets.synthetic.pairs import Warp, known_pair
 from divbench_builtin.measures import DP
 
 TOYS = {
@@ -68,9 +69,9 @@ def test_a_warp_changes_only_cs_and_ise():
     ("ours", "theirs"),
     [
         (Gaussian([1], 4), stats.norm(1, 2)),
-        (synthetic.StudentT([1], 4, df=3), stats.t(3, 1, 2)),
-        (synthetic.Beta([0.8], [2]), stats.beta(0.8, 2)),
-        (synthetic.Gamma([2], [3]), stats.gamma(2, scale=3)),
+        (distributions.StudentT([1], 4, df=3), stats.t(3, 1, 2)),
+        (distributions.Beta([0.8], [2]), stats.beta(0.8, 2)),
+        (distributions.Gamma([2], [3]), stats.gamma(2, scale=3)),
     ],
 )
 def test_distributions_match_scipy(ours, theirs):
@@ -80,7 +81,9 @@ def test_distributions_match_scipy(ours, theirs):
 
 
 def test_discrete_probabilities_match_their_frequencies():
-    both = synthetic.Independent(synthetic.Bernoulli([0.3]), synthetic.RoundedNormal([0.4], 1, 1))
+    both = distributions.Independent(
+        distributions.Bernoulli([0.3]), distributions.RoundedNormal([0.4], 1, 1)
+    )
     rows, counts = np.unique(
         both.sample(np.random.default_rng(0), 50_000), axis=0, return_counts=True
     )

@@ -12,10 +12,9 @@ from scipy.spatial.distance import jensenshannon
 
 import divbench
 from divbench.catalog.registry import load_catalog
-from divbench.toolkit import read_pair
+from divbench.toolkit import Tilt, read_pair
 from divbench_builtin.datasets.answers import columns_used, sample_with_ratio
 from divbench_builtin.datasets.faults import FAULTS, Fault
-from divbench_builtin.datasets.mixed import problem
 from divbench_builtin.datasets.tables.mixed import MIXED
 
 CATALOG = load_catalog()
@@ -65,7 +64,9 @@ def test_a_suite_draws_what_it_declares(name):
 @pytest.mark.parametrize("kind", [*RULES, *FAULTS])
 def test_the_joint_truth_is_that_of_counted_rows(kind):
     """Counts whole rows over many draws, and uses nothing that the pair says of its ratio."""
-    pair = problem(small_table(), kind, 1.5 if kind in RULES else 0.7, seed=1)
+    pair = (
+        Tilt(small_table, kind, 1.5, 1) if kind in RULES else Fault(small_table, kind, 0.7, 1)
+    ).pair(kind)
     rng = np.random.default_rng(0)
     draws = [sample_with_ratio(pair, rng, 250, 250) for _ in range(80)]
     rows = pd.concat([draw[side] for side in (0, 1) for draw in draws])
@@ -157,8 +158,8 @@ def test_tilted_pairs_add_the_rules_that_suit_a_frame():
     assert p["town"].dtype == q["town"].dtype == "category"
     assert abs(p["rooms"].isna().mean() - q["rooms"].isna().mean()) > 0.1
     assert set(RULES) & set(kinds(table[["age", "floor"]])) == {"subgroups", "ratio", "smooth"}
-    with pytest.raises(divbench.NotApplicable, match="suit"):
-        problem(table[["age"]], "recoded", 0.5)
+    with pytest.raises(divbench.NotApplicable, match="no column that can be recoded"):
+        Fault(lambda: table[["age"]], "recoded", 0.5, 0).pair("none").truth("js")
 
 
 def test_tilted_pairs_take_a_sample_and_leave_out_a_category_of_ids():

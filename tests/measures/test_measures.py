@@ -10,7 +10,8 @@ import divbench
 from divbench._support.context import metered
 from divbench.catalog.registry import load_catalog
 from divbench.kernels import mean_distance
-from divbench_builtin.datasets.synthetic import Gaussian, Mixture, known_pair
+from divbench_builtin.datasets.synthetic.distributions import Gaussian, Mixture
+from divbench_builtin.datasets.synthetic.pairs import known_pair
 from divbench_builtin.divergences.rivals.distances import median_distance
 from divbench_builtin.measures.geometric import ENERGY, MMD, W2
 

@@ -3,9 +3,8 @@
     p, q, at_p, at_q = sample_with_ratio(pair, rng, 1000, 1000)
     columns_used(pair)
 
-Both take the pairs of `tables` and `hard`, and those that `mixed.problem` makes. The first also
-takes those of `standard`, and of `divbench.tilted_pairs`. The second refuses twisted Gaussians,
-which use every column.
+Both take the pairs of `tables` and `hard`. The first also takes those of `standard`, and of
+`divbench.tilted_pairs`. The second refuses twisted Gaussians, which use every column.
 """
 
 from __future__ import annotations

@@ -13,7 +13,8 @@ import numpy as np
 import divbench
 from divbench.contracts import Array
 from divbench_builtin.bounds import GAUSSIAN_BOUNDS, Moments
-from divbench_builtin.datasets.synthetic import Gaussian, Mixture, known_pair
+from divbench_builtin.datasets.synthetic.distributions import Gaussian, Mixture
+from divbench_builtin.datasets.synthetic.pairs import known_pair
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -18,7 +18,6 @@ from divbench import Context, Measure, Pair, Sample
 from divbench.contracts import Array, Indices
 from divbench.toolkit import normal_scores, read_pair
 from divbench_builtin.datasets.tables.mixed import MIXED
-from divbench_builtin.datasets.tables.sources import credit_for
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -134,7 +133,7 @@ class Divided:
             return None
         return value if self.strength else lambda: 0.0
 
-    def pair(self, name: str, description: str) -> Pair:
+    def pair(self, name: str, how: str) -> Pair:
         return Pair(
             name,
             self.sample,
@@ -142,14 +141,14 @@ class Divided:
             derive_truth=self.truth,
             dimension=MIXED[self.table].shape[1],
             max_size=_MOST_REAL_ROWS,
-            description=description,
-            credit=credit_for(self.table),
             mixed=True,
             revision=1,
+            **MIXED[self.table].words(how),
         )
 
 
-def _pairs() -> Iterator[Pair]:
+@divbench.hookimpl
+def divbench_datasets() -> Iterator[Pair]:
     half = math.sqrt(_BETWEEN_SHARE) / 2
     paired = partial(panel, shared=True)
     slow, quick = partial(series, correlation=0.95), partial(series, correlation=0.7)
@@ -167,8 +166,7 @@ def _pairs() -> Iterator[Pair]:
         ("telemonitoring", "patients", "PPE"),
         ("seoul_bikes", "runs", "Wind speed (m/s)"),
     ):
-        about = f"{MIXED[table].description} ({table}, {MIXED[table].shape[0]:,} rows)"
-        divided = f"{about}, divided to P and Q at random by whole {unit}"
+        divided = f", divided to P and Q at random by whole {unit}"
         yield Divided(table, column, 0).pair(f"{table}-{unit}-equal", divided)
         yield Divided(table, column, 1.5).pair(
             f"{table}-{unit}-tilt", f"{divided}; P then keeps more of the rows with a high {column}"
@@ -176,15 +174,10 @@ def _pairs() -> Iterator[Pair]:
 
 
 @divbench.hookimpl
-def divbench_datasets() -> Iterator[Pair]:
-    yield from _pairs()
-
-
-@divbench.hookimpl
 def divbench_tasks() -> Iterator[divbench.Suite]:
     yield divbench.Suite(
         "dependent",
-        datasets=tuple(pair.name for pair in _pairs()),
+        datasets=tuple(pair.name for pair in divbench_datasets()),
         estimators=("js-auto", "js-boosting", "js-knn-k9"),
         sizes=(300, 1000),
         repeats=5,

@@ -13,6 +13,7 @@ from numpy.random import Generator
 import divbench
 from divbench.contracts import Array
 from divbench_builtin.datasets.mixed import table_pair
+from divbench_builtin.datasets.synthetic.distributions import Gaussian, chain
 
 HELD_OUT = (
     "faint-shift-correlated",
@@ -85,13 +86,6 @@ def two_modes(rng: Generator, n: int, correlation: float = 0) -> Array:
     return np.asarray(rows + 0.5 * mode[:, None])
 
 
-def _normal(rng: Generator, n: int, columns: int, chain: float = 0) -> Array:
-    """Columns i and j have the correlation chain^|i - j|."""
-    index = np.arange(columns)
-    factor = np.linalg.cholesky(chain ** np.abs(index[:, None] - index))
-    return np.asarray(rng.normal(size=(n, columns)) @ factor.T)
-
-
 def _shifted(rng: Generator, x: Array, columns: int, by: float) -> Array:
     x[:, :columns] += by * rng.choice([-1, 1], columns)
     return x
@@ -108,8 +102,8 @@ def _student(rng: Generator, x: Array, columns: int, by: float) -> Array:
     return x
 
 
-def _correlated(rng: Generator, x: Array, by: float) -> Array:
-    x[:, 1] = by * x[:, 0] + np.sqrt(1 - by**2) * x[:, 1]
+def _correlated(rng: Generator, x: Array, columns: int, by: float) -> Array:
+    x[:, 1:columns] = by * x[:, :1] + np.sqrt(1 - by**2) * x[:, 1:columns]
     return x
 
 
@@ -134,14 +128,8 @@ def _published() -> Iterator[divbench.Pair]:
         yield _pair(f"perturbed-{d}d", d, flat, wavy, about, "Schrab et al. (2023)")
     for name, deviation in (("narrow", 0.7), ("wide", 1.8)):
         about = f"four unit Gaussians far apart; in Q, one has a deviation of {deviation}"
-        yield _pair(
-            f"corners-{name}",
-            2,
-            corners,
-            partial(corners, deviation=deviation),
-            about,
-            "Biggs, Schrab and Gretton (2023)",
-        )
+        q = partial(corners, deviation=deviation)
+        yield _pair(f"corners-{name}", 2, corners, q, about, "Biggs, Schrab and Gretton (2023)")
     about = "nine Gaussians on a grid, round in P and tilted in Q"
     yield _pair("blob", 2, blobs, partial(blobs, tilted=True), about, "Liu et al. (2020)")
     about = "two Gaussian modes in 10 columns; in Q, two columns correlate within each"
@@ -150,76 +138,44 @@ def _published() -> Iterator[divbench.Pair]:
     )
 
 
-def _changed_normal(
+def _changed(
     name: str,
     columns: int,
-    change: Callable[[Generator, Array], Array],
-    description: str,
-    chain: float = 0,
+    change: Callable[[Generator, Array, int, float], Array],
+    count: int,
+    by: float,
+    what: str,
+    correlation: float = 0,
     warp: Callable[[Array], Array] = np.asarray,
 ) -> divbench.Pair:
-    normal = partial(_normal, columns=columns, chain=chain)
+    """Normal columns, of which Q has the first `count` changed. `what` has a place for `by`."""
+    normal = Gaussian(np.zeros(columns), chain(columns, correlation))
     return _pair(
         f"faint-{name}",
         columns,
-        lambda rng, n: warp(normal(rng, n)),
-        lambda rng, n: warp(change(rng, normal(rng, n))),
-        description,
+        lambda rng, n: warp(normal.sample(rng, n)),
+        lambda rng, n: warp(change(rng, normal.sample(rng, n), count, by)),
+        what.format(by),
     )
 
 
 def _generated() -> Iterator[divbench.Pair]:
-    yield _changed_normal(
-        "shift-dense", 20, partial(_shifted, columns=20, by=0.07), "20 columns move by 0.07"
-    )
-    yield _changed_normal(
-        "shift-sparse", 50, partial(_shifted, columns=1, by=0.3), "1 column of 50 moves by 0.3"
-    )
-    yield _changed_normal(
-        "shift-correlated",
-        50,
-        partial(_shifted, columns=50, by=0.05),
-        "50 correlated columns move by 0.05",
-        chain=0.5,
-    )
-    yield _changed_normal(
-        "shift-skewed",
-        10,
-        partial(_shifted, columns=2, by=0.22),
-        "2 log-normal columns of 10 move by 0.22 in the logarithm",
-        warp=np.exp,
-    )
-    yield _changed_normal(
-        "scale-dense", 10, partial(_scaled, columns=10, by=1.06), "10 columns widen by 6%"
-    )
-    yield _changed_normal(
-        "scale-sparse", 20, partial(_scaled, columns=1, by=1.25), "1 column of 20 widens by 25%"
-    )
-    yield _changed_normal(
-        "tails-dense",
-        5,
-        partial(_student, columns=5, by=8),
-        "5 normal columns become Student's t with 8 degrees of freedom",
-    )
-    yield _changed_normal(
-        "tails-sparse",
-        5,
-        partial(_student, columns=1, by=3.5),
-        "1 normal column of 5 becomes Student's t with 3.5 degrees of freedom",
-    )
-    yield _changed_normal(
-        "correlation-sparse",
-        10,
-        partial(_correlated, by=0.32),
-        "2 columns of 10 gain a correlation of 0.32",
-    )
-    yield _pair(
-        "faint-correlation-dense",
-        15,
-        partial(_normal, columns=15, chain=0.3),
-        partial(_normal, columns=15, chain=0.42),
-        "the correlation of neighbouring columns, of 15, grows from 0.3 to 0.42",
-    )
+    yield _changed("shift-dense", 20, _shifted, 20, 0.07, "20 columns move by {}")
+    yield _changed("shift-sparse", 50, _shifted, 1, 0.3, "1 column of 50 moves by {}")
+    about = "50 correlated columns move by {}"
+    yield _changed("shift-correlated", 50, _shifted, 50, 0.05, about, correlation=0.5)
+    about = "2 log-normal columns of 10 move by {} in the logarithm"
+    yield _changed("shift-skewed", 10, _shifted, 2, 0.22, about, warp=np.exp)
+    yield _changed("scale-dense", 10, _scaled, 10, 1.06, "10 columns widen by 6%")
+    yield _changed("scale-sparse", 20, _scaled, 1, 1.25, "1 column of 20 widens by 25%")
+    heavy = "Student's t with {} degrees of freedom"
+    yield _changed("tails-dense", 5, _student, 5, 8, f"5 normal columns become {heavy}")
+    yield _changed("tails-sparse", 5, _student, 1, 3.5, f"1 normal column of 5 becomes {heavy}")
+    about = "2 columns of 10 gain a correlation of {}"
+    yield _changed("correlation-sparse", 10, _correlated, 2, 0.32, about)
+    p, q = (Gaussian(np.zeros(15), chain(15, correlation)) for correlation in (0.3, 0.42))
+    about = "the correlation of neighbouring columns, of 15, grows from 0.3 to 0.42"
+    yield _pair("faint-correlation-dense", 15, p.sample, q.sample, about)
 
 
 @divbench.hookimpl

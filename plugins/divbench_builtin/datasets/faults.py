@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from divbench import InputError, NotApplicable
+from divbench import NotApplicable
 from divbench.contracts import Array, Measure, Truth
 from divbench.toolkit import Tilt
 
@@ -74,11 +74,11 @@ def _is_amount(column: Series) -> bool:
 
 # Each rewrites every cell of a column, or gives None if the column does not suit it.
 FAULTS = {
-    "missing": _missing,
-    "rounded": _rounded,
-    "capped": _capped,
-    "filled": _filled,
-    "recoded": _recoded,
+    "missing": (_missing, "one column is made missing"),
+    "rounded": (_rounded, "one column is rounded"),
+    "capped": (_capped, "one column is capped"),
+    "filled": (_filled, "one column is replaced by its median"),
+    "recoded": (_recoded, "one category is recoded"),
 }
 _WRITE_ONLY_KNOWN_VALUES = ("capped", "filled")
 
@@ -93,9 +93,9 @@ class Fault(Tilt):
     strength: float
     column: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.shape not in FAULTS or not 0 <= self.strength <= 1:
-            raise InputError(f"a fault is one of {', '.join(FAULTS)}, in a share from 0 to 1")
+    @property
+    def description(self) -> str:
+        return f"{FAULTS[self.shape][1]} in {self.strength:.0%} of Q's rows"
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -148,7 +148,7 @@ class Fault(Tilt):
         names = [table.columns[j] for j in rng.permutation(table.shape[1])]
         for name in names if self.column is None else [self.column]:
             clean = table[name].astype(float if table[name].dtype.kind in "iuf" else "category")
-            faulty = FAULTS[self.shape](clean, rng)
+            faulty = FAULTS[self.shape][0](clean, rng)
             if faulty is None or clean.nunique() < 2:
                 continue
             if clean.dtype == "category":

@@ -1,9 +1,6 @@
 """The suite `hard`: ratios with edges, fine structure or twists, and exact truths.
 
 `divbench_builtin.datasets.answers` tells the true ratios, and the columns that hold a pattern.
-
-The suite was fixed without running the `auto` estimators on it. Keep its held-out third out of
-their design: judge a change on the others, or on new problems.
 """
 
 import math
@@ -15,7 +12,9 @@ from numpy.typing import ArrayLike
 
 import divbench
 from divbench.contracts import Array
-from divbench_builtin.datasets.synthetic import Beta, Distribution, Gaussian, Warp, known_pair
+from divbench_builtin.datasets.suites import with_held_out
+from divbench_builtin.datasets.synthetic.distributions import Beta, Distribution, Gaussian
+from divbench_builtin.datasets.synthetic.pairs import Warp, known_pair
 from divbench_builtin.datasets.synthetic.regions import Regions
 
 HELD_OUT = ("steps-6d", "boxes-4d", "parity-4-of-6d", "checkerboard-6d", "spiral-5d")
@@ -157,14 +156,5 @@ def divbench_datasets() -> Iterator[divbench.Pair]:
 
 @divbench.hookimpl
 def divbench_tasks() -> Iterator[divbench.Suite]:
-    suite = partial(divbench.Suite, estimators=("*",), sizes=(300, 1000), repeats=5)
-    yield suite(
-        "hard",
-        datasets=tuple(pair.name for pair in divbench_datasets()),
-        description="steps, boxes, parity, checkerboards, stripes, spirals and a rotated staircase",
-    )
-    yield suite(
-        "hard-held-out",
-        datasets=HELD_OUT,
-        description="the third of them that took no part in designing the auto estimators",
-    )
+    about = "steps, boxes, parity, checkerboards, stripes, spirals and a rotated staircase"
+    return with_held_out("hard", about, divbench_datasets(), HELD_OUT, sizes=(300, 1000))

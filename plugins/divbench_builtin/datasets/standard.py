@@ -1,8 +1,4 @@
-"""The suite `standard`: problems with a known truth that are not two plain Gaussians.
-
-The held-out third was fixed before the `auto` estimators were written, and took no part in their
-design. Keep it so: judge a change to an estimator on the others, or on new problems.
-"""
+"""The suite `standard`: problems with a known truth that are not two plain Gaussians."""
 
 from collections.abc import Iterator
 from functools import cache, partial
@@ -12,7 +8,8 @@ import numpy as np
 import divbench
 from divbench.contracts import Array
 from divbench.toolkit import PREPARATION_REVISION, TILTING_REVISION, Tilt, independent_rows
-from divbench_builtin.datasets.synthetic import (
+from divbench_builtin.datasets.suites import with_held_out
+from divbench_builtin.datasets.synthetic.distributions import (
     Bernoulli,
     Beta,
     Gamma,
@@ -21,9 +18,9 @@ from divbench_builtin.datasets.synthetic import (
     Mixture,
     RoundedNormal,
     StudentT,
-    Warp,
-    known_pair,
+    chain,
 )
+from divbench_builtin.datasets.synthetic.pairs import Warp, known_pair
 from divbench_builtin.datasets.tables.sources import DOMAIN, LABEL, credit_for, from_package
 
 HELD_OUT = (
@@ -38,16 +35,6 @@ HELD_OUT = (
 )
 
 
-def _chain(dimension: int, correlation: float) -> Array:
-    """Correlations that decay with the distance between columns."""
-    index = np.arange(dimension)
-    return np.asarray(correlation ** np.abs(index[:, None] - index), dtype=np.float64)
-
-
-def _padded(values: list[float], dimension: int) -> Array:
-    return np.pad(np.array(values, dtype=np.float64), (0, dimension - len(values)))
-
-
 def _bend(x: Array) -> Array:
     bent = x.copy()
     bent[:, 1::2] += 0.8 * x[:, ::2] ** 2
@@ -60,7 +47,7 @@ def _swirl(x: Array) -> Array:
     return np.column_stack([turned.real, turned.imag, x[:, 2:]])
 
 
-def _mixtures() -> Iterator[divbench.Pair]:
+def _generated() -> Iterator[divbench.Pair]:
     yield known_pair(
         "mixture-1d",
         Mixture([Gaussian([-1.2], 0.3), Gaussian([1.0], 0.15)], [0.6, 0.4]),
@@ -82,19 +69,16 @@ def _mixtures() -> Iterator[divbench.Pair]:
         Mixture(
             [
                 Gaussian(centres[0] + 0.5),
-                Gaussian(centres[1], _chain(6, 0.5)),
+                Gaussian(centres[1], chain(6, 0.5)),
                 Gaussian(centres[2], 0.6),
             ]
         ),
         description="three clusters, each changed in its own way",
     )
-
-
-def _shapes() -> Iterator[divbench.Pair]:
     yield known_pair(
         "student-5d",
         StudentT(np.zeros(5), df=3),
-        StudentT(np.full(5, 0.5), 1.5 * _chain(5, 0.4), df=3),
+        StudentT(np.full(5, 0.5), 1.5 * chain(5, 0.4), df=3),
         description="Student's t with 3 degrees of freedom; Q is shifted, wider and correlated",
     )
     yield known_pair(
@@ -111,8 +95,8 @@ def _shapes() -> Iterator[divbench.Pair]:
     )
     yield known_pair(
         "lognormal-3d",
-        Gaussian(np.zeros(3), _chain(3, 0.5)),
-        Gaussian([0.6, -0.3, 0.2], 1.3 * _chain(3, 0.2)),
+        Gaussian(np.zeros(3), chain(3, 0.5)),
+        Gaussian([0.6, -0.3, 0.2], 1.3 * chain(3, 0.2)),
         warp=Warp(np.exp, partial(np.sum, axis=1)),
         description="log-normal columns; Q is shifted, wider and less correlated",
     )
@@ -136,37 +120,31 @@ def _shapes() -> Iterator[divbench.Pair]:
         warp=Warp(_swirl),
         description="two unlike Gaussians, wound into a spiral",
     )
-
-
-def _many_columns() -> Iterator[divbench.Pair]:
     yield known_pair(
         "correlation-10d",
-        Gaussian(np.zeros(10), _chain(10, 0.5)),
-        Gaussian(np.zeros(10), _chain(10, 0.1)),
+        Gaussian(np.zeros(10), chain(10, 0.5)),
+        Gaussian(np.zeros(10), chain(10, 0.1)),
         description="only the correlations differ",
     )
     yield known_pair(
         "sparse-100d",
         Gaussian(np.zeros(100)),
-        Gaussian(_padded([0.8, -0.8, 0.8], 100)),
+        Gaussian([0.8, -0.8, 0.8, *[0] * 97]),
         description="a shift in 3 columns of 100",
     )
     yield known_pair(
         "dense-40d",
-        Gaussian(np.zeros(40), _chain(40, 0.3)),
-        Gaussian(0.25 * np.cos(np.arange(40)), 1.1 * _chain(40, 0.3)),
+        Gaussian(np.zeros(40), chain(40, 0.3)),
+        Gaussian(0.25 * np.cos(np.arange(40)), 1.1 * chain(40, 0.3)),
         description="a small change in every column",
     )
-
-
-def _records() -> Iterator[divbench.Pair]:
     units = 10.0 ** np.array([-3, -1, 0, 1, 3, 5])
     yield known_pair(
         "units-6d",
-        Gaussian(5 * units, _chain(6, 0.4) * np.outer(units, units)),
+        Gaussian(5 * units, chain(6, 0.4) * np.outer(units, units)),
         Gaussian(
             (5 + np.array([0.9, 0, -0.5, 0, 0.2, 0])) * units,
-            1.2 * _chain(6, 0.4) * np.outer(units, units),
+            1.2 * chain(6, 0.4) * np.outer(units, units),
         ),
         description="Gaussians whose units span eight powers of ten; Q is shifted and wider",
     )
@@ -193,7 +171,7 @@ def _records() -> Iterator[divbench.Pair]:
 
 
 def _equal() -> Iterator[divbench.Pair]:
-    plain = Gaussian(np.zeros(20), _chain(20, 0.5))
+    plain = Gaussian(np.zeros(20), chain(20, 0.5))
     yield known_pair("equal-20d", plain, plain, description="one Gaussian twice")
     heavy = Mixture([StudentT([-2, 0], df=3), StudentT([2, 1], 0.3, df=3)])
     yield known_pair("equal-heavy-2d", heavy, heavy, description="one heavy-tailed mixture twice")
@@ -231,20 +209,11 @@ def _tilted() -> Iterator[divbench.Pair]:
 
 @divbench.hookimpl
 def divbench_datasets() -> Iterator[divbench.Pair]:
-    for group in (_mixtures, _shapes, _many_columns, _records, _tilted, _equal):
+    for group in (_generated, _tilted, _equal):
         yield from group()
 
 
 @divbench.hookimpl
 def divbench_tasks() -> Iterator[divbench.Suite]:
-    suite = partial(divbench.Suite, estimators=("*",), sizes=(100, 300, 1000), repeats=5)
-    yield suite(
-        "standard",
-        datasets=tuple(pair.name for pair in divbench_datasets()),
-        description="every estimator on hard problems of 1 to 100 columns",
-    )
-    yield suite(
-        "standard-held-out",
-        datasets=HELD_OUT,
-        description="the third of them that took no part in designing the auto estimators",
-    )
+    about = "every estimator on hard problems of 1 to 100 columns"
+    return with_held_out("standard", about, divbench_datasets(), HELD_OUT, sizes=(100, 300, 1000))

@@ -7,7 +7,8 @@ from importlib.resources import files
 import numpy as np
 
 import divbench
-from divbench_builtin.datasets.synthetic import Gaussian, known_pair
+from divbench_builtin.datasets.synthetic.distributions import Gaussian
+from divbench_builtin.datasets.synthetic.pairs import known_pair
 
 
 @divbench.hookimpl

@@ -1,8 +1,4 @@
-"""Problems of mutual information, and their suites.
-
-Every third problem of a suite but `beyond-normal` is held out: keep those out of the design of
-`mi-auto`, and judge a change on the others, or on new problems.
-"""
+"""Problems of mutual information, and their suites."""
 
 from collections.abc import Iterator
 
@@ -14,6 +10,7 @@ from divbench_builtin.datasets.information import (
     mutinfo,
     wide,
 )
+from divbench_builtin.datasets.suites import with_held_out
 
 _UNCONDITIONAL = ("mi-auto", "mi-ksg*", "mi-gaussian")
 # name: problems, description, rows, repeats
@@ -43,17 +40,14 @@ def divbench_tasks() -> Iterator[divbench.Suite]:
         repeats=3,
     )
     for name, (module, description, rows, repeats) in _SUITES.items():
-        names = tuple(each.name for each in module.problems())
-        for suffix, datasets, described in (
-            ("", names, description),
-            ("-held-out", names[2::3], f"the third of {name} that took no part in any design"),
-        ):
-            yield divbench.Suite(
-                name + suffix,
-                description=described,
-                task="information",
-                estimators=("mi-*",) if module is conditional else _UNCONDITIONAL,
-                datasets=datasets,
-                sizes=(rows,),
-                repeats=repeats,
-            )
+        problems = list(module.problems())
+        yield from with_held_out(
+            name,
+            description,
+            problems,
+            (each.name for each in problems[2::3]),
+            task="information",
+            estimators=("mi-*",) if module is conditional else _UNCONDITIONAL,
+            sizes=(rows,),
+            repeats=repeats,
+        )

@@ -4,16 +4,13 @@ A model is fitted to a real division of a large table, and its probability becom
 goes to P with that probability. So the ratio is as intricate as a real one, and known. The fitted
 log odds are stored, since a refit would differ from one machine to the next;
 `python -m scripts.fit_natural_tilts` makes them.
-
-The held-out third has tables of its own. Keep it out of the design of the `auto` estimators.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +19,8 @@ import numpy as np
 import divbench
 from divbench.contracts import Array
 from divbench.toolkit import Tilt
+from divbench_builtin.datasets.suites import with_held_out
 from divbench_builtin.datasets.tables.mixed import MIXED, MixedTable
-from divbench_builtin.datasets.tables.sources import credit_for
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -59,17 +56,13 @@ class Division:
     def table(self) -> MixedTable:
         return TABLES[self.name.rpartition("-by-")[0]]
 
+    @cached_property
     def features(self) -> DataFrame:
-        return _features(self)
+        return self.table.features().drop(columns=[self.column, *self.without])
 
     def in_p(self) -> Array:
         by = self.table.features()[self.column]
         return np.asarray(by.isin(self.values) if self.values else by > by.median())
-
-
-@cache
-def _features(division: Division) -> DataFrame:
-    return division.table.features().drop(columns=[division.column, *division.without])
 
 
 DIVISIONS = (
@@ -104,17 +97,11 @@ class _FittedTilt(Tilt):
 
 
 def _pair(division: Division) -> divbench.Pair:
-    table, (rows, columns) = division.table, division.table.shape
     rule = f"is {' or '.join(map(str, division.values))}" if division.values else "is high"
-    return _FittedTilt(division.features, division.name, 1.0, 0).pair(
-        division.name,
-        revision="1",
-        dimension=columns - 1 - len(division.without),
-        max_size=int(rows / 2 - math.sqrt(rows)),
-        mixed=True,
-        description=f"{table.description} ({table.name}, {rows:,} rows); a row goes to P with the"
-        f" probability, by {division.model}, that its {division.column} {rule}",
-        credit=credit_for(table.name),
+    how = f"a row goes to P with the probability, by {division.model}, that its {division.column}"
+    tilt = _FittedTilt(lambda: division.features, division.name, 1.0, 0)
+    return division.table.tilted(
+        division.name, tilt, f"{how} {rule}", "1", 1 + len(division.without)
     )
 
 
@@ -125,14 +112,6 @@ def divbench_datasets() -> Iterator[divbench.Pair]:
 
 @divbench.hookimpl
 def divbench_tasks() -> Iterator[divbench.Suite]:
-    suite = partial(divbench.Suite, estimators=("*",), sizes=(500, 1000), repeats=5)
-    yield suite(
-        "natural",
-        datasets=tuple(each.name for each in DIVISIONS),
-        description="real tables, divided as strong models of their real groups would divide them",
-    )
-    yield suite(
-        "natural-held-out",
-        datasets=tuple(each.name for each in DIVISIONS if each.table.name in _HELD_OUT_TABLES),
-        description="the third of them that took no part in designing the auto estimators",
-    )
+    held_out = (each.name for each in DIVISIONS if each.table.name in _HELD_OUT_TABLES)
+    about = "real tables, divided as strong models of their real groups would divide them"
+    return with_held_out("natural", about, divbench_datasets(), held_out, sizes=(500, 1000))

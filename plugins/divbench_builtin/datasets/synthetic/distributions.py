@@ -32,6 +32,12 @@ def _vector(values: ArrayLike) -> Array:
     return np.atleast_1d(np.asarray(values, dtype=np.float64))
 
 
+def chain(dimension: int, correlation: float) -> Array:
+    """The covariance in which columns i and j have the correlation^|i - j|."""
+    index = np.arange(dimension)
+    return np.asarray(correlation ** np.abs(index[:, None] - index), dtype=np.float64)
+
+
 class _Elliptical(Distribution):
     def __init__(self, mean: ArrayLike, covariance: ArrayLike = 1.0) -> None:
         self.mean = _vector(mean)

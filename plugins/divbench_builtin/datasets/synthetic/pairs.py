@@ -1,4 +1,8 @@
-"""A `Pair` from two distributions, with every truth derived from their densities."""
+"""A `Pair` from two distributions, with every truth derived from their densities.
+
+MMD and energy distance are the means of their unbiased estimates over many blocks of rows.
+Wasserstein's has no such truth: its estimate stays too high at any size that can be solved.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +15,11 @@ import numpy as np
 
 from divbench.contracts import Array, Measure, Pair, Truth
 from divbench_builtin.datasets.synthetic.distributions import Distribution, Gaussian
-from divbench_builtin.datasets.synthetic.geometry import simulated_energy, simulated_mmd
+from divbench_builtin.divergences import energy_unbiased, mmd_unbiased
 from divbench_builtin.measures import CS, ENERGY, GEOMETRIC, ISE, MEASURES, MMD, TV, order_in
 
 _SIMULATED_ROWS = 150_000  # from each side
+_BLOCKS = 150
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,6 @@ def known_pair(
     warp: Warp | None = None,
     description: str = "",
     literature: str = "",
-    revision: int = 1,
 ) -> Pair:
     """Truths are exact for Gaussians and where `q is p`, and simulated otherwise.
 
@@ -48,7 +52,7 @@ def known_pair(
         dimension=p.dimension,
         description=description,
         literature=literature,
-        revision=revision,
+        revision=1,
     )
     return pair.with_truths({each.name: each for each in MEASURES})
 
@@ -60,19 +64,17 @@ class _Source:
     warp: Warp | None
 
     def sample(self, rng: np.random.Generator, n: int, m: int) -> tuple[Array, Array]:
-        p, q = self.p.sample(rng, n), self.q.sample(rng, m)
-        return (self.warp.apply(p), self.warp.apply(q)) if self.warp else (p, q)
+        return self._warped(self.p.sample(rng, n), self.q.sample(rng, m))
 
     def sample_with_ratio(
         self, rng: np.random.Generator, n: int, m: int
     ) -> tuple[Array, Array, Array, Array]:
         p, q = self.p.sample(rng, n), self.q.sample(rng, m)
         at_p, at_q = (self.p.log_density(x) - self.q.log_density(x) for x in (p, q))
-        return (
-            (self.warp.apply(p), self.warp.apply(q), at_p, at_q)
-            if self.warp
-            else (p, q, at_p, at_q)
-        )
+        return *self._warped(p, q), at_p, at_q
+
+    def _warped(self, p: Array, q: Array) -> tuple[Array, Array]:
+        return (self.warp.apply(p), self.warp.apply(q)) if self.warp else (p, q)
 
     def derive_truth(self, measure: Measure) -> Callable[[], Truth] | None:
         p, q = self.p, self.q
@@ -91,8 +93,8 @@ class _Source:
         simulated: dict[Measure, Callable[[], Truth]] = {
             CS: self._cauchy_schwarz,
             ISE: self._integrated_squared_error,
-            MMD: partial(simulated_mmd, self.sample),
-            ENERGY: partial(simulated_energy, self.sample),
+            MMD: self._mmd,
+            ENERGY: lambda: _mean_over_blocks(energy_unbiased, *self._many_rows()),
         }
         return simulated.get(measure)
 
@@ -111,11 +113,7 @@ class _Source:
         return self.p.log_density(x) - log_jacobian, self.q.log_density(x) - log_jacobian
 
     def _from_ratio(self, measure: Measure) -> Truth:
-        mean = _mean(measure.pooled_terms(np.subtract(*self._log_densities)))
-        if measure.link is None:
-            return mean
-        value = measure.link(mean.value)
-        return Truth(value, value - measure.link(mean.value - mean.standard_error))
+        return _mean(measure.pooled_terms(np.subtract(*self._log_densities))).linked(measure)
 
     def _overlaps(self) -> list[Array]:
         """Terms whose means are the integrals of p p, p q and q q."""
@@ -132,6 +130,20 @@ class _Source:
         value = (math.log(pp.mean()) + math.log(qq.mean())) / 2 - math.log(pq.mean())
         influence = (pp / pp.mean() + qq / qq.mean()) / 2 - pq / pq.mean()
         return Truth(value, _mean(influence).standard_error)
+
+    def _many_rows(self) -> tuple[Array, Array]:
+        return self.sample(np.random.default_rng(0), _SIMULATED_ROWS, _SIMULATED_ROWS)
+
+    def _mmd(self) -> Truth:
+        p, q = self._many_rows()
+        distances = np.linalg.norm(p - q, axis=1)
+        width = float(np.median(distances[distances > 0]))
+        return _mean_over_blocks(lambda x, y: mmd_unbiased(x, y, width), p, q)
+
+
+def _mean_over_blocks(estimate: Callable[[Array, Array], float], p: Array, q: Array) -> Truth:
+    values = np.array(list(map(estimate, np.split(p, _BLOCKS), np.split(q, _BLOCKS))))
+    return Truth(float(values.mean()), float(values.std(ddof=1)) / math.sqrt(_BLOCKS))
 
 
 def _mean(terms: Array) -> Truth:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from divbench_builtin.datasets.tables.sources import from_package
+from divbench import Pair
+from divbench.toolkit import Tilt
+from divbench_builtin.datasets.tables.sources import credit_for, from_package
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,6 +35,23 @@ class MixedTable:
     def features(self) -> DataFrame:
         """Without the columns that identify a row, its subject or its day."""
         return _read(self).drop(columns=[*filter(None, [self.subject, self.date, self.row_id])])
+
+    def words(self, how: str) -> dict[str, Any]:
+        """The description and the credit of a problem that is made from it."""
+        about = f"{self.description} ({self.name}, {self.shape[0]:,} rows)"
+        return {"description": about + how, "credit": credit_for(self.name)}
+
+    def tilted(self, name: str, tilt: Tilt, how: str, revision: str, dropped: int = 0) -> Pair:
+        """The pair of a tilt of its features, less so many. It reads no row yet."""
+        rows, columns = self.shape
+        return tilt.pair(
+            name,
+            revision=revision,
+            dimension=columns - dropped,
+            max_size=int(rows / 2 - math.sqrt(rows)),
+            mixed=True,
+            **self.words(f"; {how}"),
+        )
 
 
 @cache

@@ -8,36 +8,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import divbench
-from divbench import Context, Estimator, Problem, Scoring, Splitter, Suite, Task
+from divbench import Estimator, Scoring, Splitter, Suite, Task
 from divbench.contracts import Array
 from divbench.toolkit import PREPARATION_REVISION
 from divbench_builtin.tasks.convergence import STUDY_ESTIMATORS
 from divbench_builtin.tasks.sampling import report
+from divbench_builtin.tasks.sampling.cells import run
 from divbench_builtin.tasks.sampling.design import (
     DESIGN_HALF,
     REPORT_HALF,
     SHIPPED_DATASETS,
     STUDY_DATASETS,
 )
+from divbench_builtin.tasks.sampling.samples import draw
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from divbench_builtin.tasks.sampling.samples import Samples
-
 _SPLITTERS = "split-*"
-
-
-def draw(problem: Problem, context: Context) -> Samples:
-    from divbench_builtin.tasks.sampling import samples
-
-    return samples.draw(problem, context)
-
-
-def run(entrant: Estimator | Splitter, samples: Samples, context: Context) -> dict[str, float]:
-    from divbench_builtin.tasks.sampling import cells
-
-    return cells.run(entrant, samples, context)
 
 
 def combine(means: Mapping[str, Array]) -> Array:

@@ -9,12 +9,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import sklearn
 
 from divbench import Context, InputError, NotApplicable, Pair, Problem
 from divbench.contracts import Array, Indices
 from divbench.toolkit import class_counts, prepare_labelled, random_folds, random_rows
-from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
 from divbench_builtin.tasks.sampling.design import CLASSIFIER_SETS, FOLDS, LEVELS
 
 
@@ -49,6 +47,10 @@ def _key(test: Indices) -> bytes:
 
 
 def _errors(X: Array, y: Indices, test: Indices, classifiers: tuple[str, ...]) -> Array:
+    import sklearn
+
+    from divbench_builtin.tasks.sampling.classifiers import CLASSIFIERS
+
     X_train, y_train = np.delete(X, test, axis=0), np.delete(y, test)
     unchecked = sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
     # Collinear columns and unconverged fits are part of the experiment.
@@ -69,6 +71,8 @@ def draw(problem: Problem, context: Context) -> Samples:
         for label, count in enumerate(class_counts(y, -(-len(y) // FOLDS), rng))
     ]
     repeats = range(_at_least(1, "cv_repeats", parameters))
+    if not isinstance(parameters["keep_negative"], bool):
+        raise InputError("keep_negative is true or false")
     classifiers = _classifiers(str(parameters["classifiers"]))
     draws = _at_least(1, "draws", parameters)
     folds = [fold for _ in repeats for fold in random_folds(y, FOLDS, fold_rng)]
@@ -114,10 +118,8 @@ def _at_least(lowest: int, name: str, parameters: Mapping[str, Any]) -> int:
 
 
 def _classifiers(wanted: str) -> tuple[str, ...]:
-    names: list[str] = []
-    for name in map(str.strip, wanted.split(",")):
-        if name not in CLASSIFIERS and name not in CLASSIFIER_SETS:
-            known = ", ".join([*CLASSIFIERS, *CLASSIFIER_SETS])
-            raise InputError(f"unknown classifier {name!r}; choose among {known}")
-        names += CLASSIFIER_SETS.get(name, [name])
-    return tuple(dict.fromkeys(names))
+    known = {name: (name,) for each in CLASSIFIER_SETS.values() for name in each} | CLASSIFIER_SETS
+    names = [name.strip() for name in wanted.split(",")]
+    for name in set(names) - known.keys():
+        raise InputError(f"unknown classifier {name!r}; choose among {', '.join(known)}")
+    return tuple(dict.fromkeys(each for name in names for each in known[name]))
