@@ -23,6 +23,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import divbench
+from divbench._support.options import Options
 from divbench.api.diff.copies import share_of_copies
 from divbench.api.diff.findings import Findings
 from divbench.api.estimate import Estimation
@@ -45,8 +46,8 @@ def suite(wanted):
 def ungated(p, q, **options):
     """The findings without the overall test, which takes most of the time and only withholds."""
     rng = np.random.default_rng(0)
-    read = read_samples({"P": p, "Q": q}, serial=False, rng=rng, **options)
-    found = Findings(estimation := Estimation(read, False, "auto", 0))
+    read = read_samples({"P": p, "Q": q}, Options(serial=False, **options), rng)
+    found = Findings(estimation := Estimation(read, Options()))
     return found, share_of_copies(*estimation.matched.samples, rng)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from divbench._support.context import Context, metered
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Caveat, Routine
+from divbench._support.options import Options
 from divbench._support.stages import stage
 from divbench.api.dp_bounds import estimated_rate, shift_floor, shift_term, stacked_domains
 from divbench.api.labelled import LabelledTable
@@ -92,9 +93,8 @@ def bayes_error(
     >>> bayes_error(*load_wine(return_X_y=True)).upper < 0.1
     True
     """
-    bound, context = method_of(Bound, estimator), Context(seed)
-    table = _read(X, y, None, missing=missing, subject=subject, ties=ties, rng=context.rng)
-    return _bounds(bound, table, standardize, ties, context)
+    options, bound, context = Options.among(locals()), method_of(Bound, estimator), Context(seed)
+    return _bounds(bound, _read(X, y, None, options, context), options, context)
 
 
 def target_error(
@@ -123,17 +123,17 @@ def target_error(
     """
     if X_target is None:
         raise InputError("X_target is None; pass the target's rows, or use bayes_error")
-    bound, context = method_of(Bound, estimator), Context(seed)
-    table = _read(X, y, X_target, missing=missing, subject=subject, ties=ties, rng=context.rng)
+    options, bound, context = Options.among(locals()), method_of(Bound, estimator), Context(seed)
+    table = _read(X, y, X_target, options, context)
     assert table.target is not None
     labels = None if y_target is None else table.target_codes(y_target, X_target)
-    bounds = _bounds(bound, table, standardize, ties, context)
-    shift, floor, notes = _shift(table, estimator, standardize, ties, context.child("domains"))
+    bounds = _bounds(bound, table, options, context)
+    shift, floor, notes = _shift(table, estimator, options, context.child("domains"))
     found = TargetError(bounds.upper + shift, bounds.upper, shift, floor, (), bounds=bounds)
 
     classifier = bounds
     if labels is not None and (bounds.predict is None or bounds.predictions is None):
-        classifier = _bounds(method_of(Bound, DEFAULT_ESTIMATOR), table, standardize, ties, context)
+        classifier = _bounds(method_of(Bound, DEFAULT_ESTIMATOR), table, options, context)
     if classifier.predictions is not None:
         found = _with_reweighting(found, table, classifier.predictions != table.y, context)
     if labels is not None:
@@ -145,8 +145,8 @@ def target_error(
     )
 
 
-def _read(X: Any, y: Any, X_target: Any, **options: Any) -> LabelledTable:
-    table = LabelledTable.read(X, y, X_target, **options)
+def _read(X: Any, y: Any, X_target: Any, options: Options, context: Context) -> LabelledTable:
+    table = LabelledTable.read(X, y, X_target, options, context.rng)
     if table.classes is None:
         raise InputError(
             f"the label looks continuous: {len(np.unique(table.y)):,} different numbers in"
@@ -157,22 +157,18 @@ def _read(X: Any, y: Any, X_target: Any, **options: Any) -> LabelledTable:
 
 
 @stage("bounding the error")
-def _bounds(
-    bound: Bound, table: LabelledTable, standardize: bool, ties: str, context: Context
-) -> BayesError:
+def _bounds(bound: Bound, table: LabelledTable, options: Options, context: Context) -> BayesError:
     sample, y, notes = table.sample, table.y.astype(np.intp), [*table.notes]
     rows: Sample | Any = sample
-    given = y
+    given, preparation = y, _preparation(options)
     if not bound.takes_samples:
         rng = context.generator("arrays")
         used = _one_row_a_subject(sample, rng)
         if len(used) < len(y):
             notes.append(Caveat(f"{bound.name} knows no subjects, so it got one row of each"))
-        arrays = prepare_labelled(
-            sample.take(used), y[used], standardize=standardize, ties=ties, rng=rng
-        )
+        arrays = prepare_labelled(sample.take(used), y[used], rng=rng, **preparation)
         rows, given, notes = arrays.X, arrays.y, [*notes, *arrays.warnings]
-    bound = offered(bound, standardize=standardize, ties=ties)
+    bound = offered(bound, **preparation)
     found, _, said = metered(context.child("classes"), lambda own: bound.bounds(rows, given, own))
     notes += [*said, *found.warnings, *table.id_warnings()]
     if phrase := table.lone_classes()[1]:
@@ -192,6 +188,10 @@ def _bounds(
     )
 
 
+def _preparation(options: Options) -> dict[str, Any]:
+    return {"standardize": options.standardize, "ties": options.ties}
+
+
 def _one_row_a_subject(sample: Sample, rng: np.random.Generator) -> Indices:
     """A subject's rows are each other's neighbours, which a method must not take for evidence."""
     if sample.subjects is None:
@@ -201,7 +201,7 @@ def _one_row_a_subject(sample: Sample, rng: np.random.Generator) -> Indices:
 
 
 def _shift(
-    table: LabelledTable, wanted: Any, standardize: bool, ties: str, context: Context
+    table: LabelledTable, wanted: Any, options: Options, context: Context
 ) -> tuple[float, float, list[str]]:
     """The bound's term 2 sqrt(Dp(source, target)), its mean where nothing shifts, and warnings."""
     catalog = load_catalog()
@@ -210,7 +210,7 @@ def _shift(
         estimator = catalog.select_entrants([DEFAULT_DP_ESTIMATOR], (Estimator,))[0]
     source = table.take(_one_row_a_subject(table.sample, context.rng))
     arrays = prepare_labelled(
-        source.sample, source.y, table.target, standardize=standardize, ties=ties, rng=context.rng
+        source.sample, source.y, table.target, rng=context.rng, **_preparation(options)
     )
     assert arrays.X_target is not None
     rows, sides = stacked_domains(arrays.X, arrays.X_target, context.rng)

@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from divbench._support.context import Context
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import caveats_in
+from divbench._support.options import Missing, Options, Ties
 from divbench._support.stdout import prints_to_stderr
-from divbench._support.wording import check_choice, columns_named
+from divbench._support.wording import columns_named
 from divbench.api.explanation import plain_words
 from divbench.api.pairs import Offered, SamplePair
 from divbench.api.readings import both_readings
@@ -22,15 +23,12 @@ from divbench.contracts import Estimate, Estimator, Measure, Sample
 from divbench.data.dependence import settle_dependence
 from divbench.data.frames.inputs import read_samples
 from divbench.data.matched import Matched
-from divbench.data.ties import TIE_POLICIES
 from divbench.data.units import Units
 
 DEFAULT_ESTIMATORS = ("js-auto", "kl-auto", "dp-auto")
 _LONG_WAIT_SECONDS = 120
 
 Choice = str | Estimator
-Ties = Literal["auto", "raw", "refuse"]
-Missing = Literal["keep", "refuse", "drop", "impute"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,24 +128,10 @@ def estimate(
     >>> estimate(rows[:200], rows[200:] + 1).verdict[:27]
     'The samples differ strongly'
     """
-    chosen = choose_estimators([estimator], plugins)
+    options, chosen = Options.among(locals()), choose_estimators([estimator], plugins)
     if len(chosen) > 1:
         raise InputError(f"{estimator!r} matches {len(chosen)} estimators; use estimate_many")
-    (result,) = estimate_many(
-        p,
-        q,
-        chosen,
-        standardize=standardize,
-        ties=ties,
-        missing=missing,
-        subject=subject,
-        serial=serial,
-        weights=weights,
-        given=given,
-        seed=seed,
-        plugins=plugins,
-    ).values()
-    return result
+    return _results(p, q, chosen, options)[0]
 
 
 def estimate_many(
@@ -169,23 +153,20 @@ def estimate_many(
 
     One that cannot work on these samples gives NaN and a `problem`, unless none of them can.
     """
-    wanted = [estimators] if isinstance(estimators, Choice) else estimators
-    chosen = choose_estimators(wanted, plugins)
-    matched = read_samples(
-        {"P": p, "Q": q},
-        missing=missing,
-        subject=subject,
-        serial=serial,
-        weights=weights,
-        given=given,
-        rng=Context(seed).generator("missing"),
+    options = Options.among(locals())
+    chosen = choose_estimators(
+        [estimators] if isinstance(estimators, Choice) else estimators, plugins
     )
-    estimation = Estimation(matched, standardize, ties, seed)
-    if wait := estimation.long_wait(chosen):
-        warnings.warn(f"{wait}; pass fewer rows, or use a faster estimator", stacklevel=2)
-    results = [estimation.run(estimator) for estimator in chosen]
+    return {result.estimator: result for result in _results(p, q, chosen, options)}
+
+
+def _results(p: Any, q: Any, estimators: Sequence[Estimator], options: Options) -> list[Result]:
+    estimation = Estimation(read_samples({"P": p, "Q": q}, options), options)
+    if wait := estimation.long_wait(estimators):
+        warnings.warn(f"{wait}; pass fewer rows, or use a faster estimator", stacklevel=3)
+    results = [estimation.run(estimator) for estimator in estimators]
     refuse_if_none_applies(results)
-    return {result.estimator: result for result in results}
+    return results
 
 
 def choose_estimators(wanted: Iterable[Choice], plugins: PluginPaths) -> list[Estimator]:
@@ -198,14 +179,13 @@ def choose_estimators(wanted: Iterable[Choice], plugins: PluginPaths) -> list[Es
 class Estimation:
     """Two samples, and the memo that the estimators on them share."""
 
-    def __init__(self, matched: Matched, standardize: bool, ties: str, seed: int) -> None:
-        check_choice("ties", ties, TIE_POLICIES)
+    def __init__(self, matched: Matched, options: Options) -> None:
         matched.check()
-        self.context = Context(seed)
+        self.context = Context(options.seed)
         self._read = matched
         if matched.samples[0].serial is None:  # begin with the likelier reading, to prepare it once
             matched = settle_dependence(matched, serial=False)
-        self.pair = SamplePair(matched, standardize, ties, self.context)
+        self.pair = SamplePair(matched, options.standardize, options.ties, self.context)
         self._pairs = {matched.samples[0].serial: self.pair}
 
     @property

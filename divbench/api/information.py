@@ -11,9 +11,10 @@ import numpy as np
 
 from divbench._support.context import Context
 from divbench._support.errors import InputError
+from divbench._support.options import Missing
 from divbench._support.stdout import prints_to_stderr
 from divbench._support.wording import listed
-from divbench.api.estimate import Missing, Result
+from divbench.api.estimate import Result
 from divbench.api.readings import LEVEL
 from divbench.api.variables import read_variables
 from divbench.catalog.registry import PluginPaths, load_catalog

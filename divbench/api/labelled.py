@@ -11,22 +11,17 @@ from numpy.typing import NDArray
 from divbench._support.context import Context
 from divbench._support.errors import InputError
 from divbench._support.notes import Routine
+from divbench._support.options import Options
 from divbench._support.wording import columns_named, listed, quoted
 from divbench.contracts import Array, Column, Indices, Labels, Mask, Sample
 from divbench.data.arrangement import content_order
 from divbench.data.exact_samples import exact_classes
-from divbench.data.frames.inputs import read_classified
+from divbench.data.frames.inputs import amounts_in, read_classified
 from divbench.data.matched import Matched
 from divbench.data.preparation import arrays_of_classes
 from divbench.learn.stratified import strata
 
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
-
-# Amounts have thin tails: a value that occurs once, and several far below the mean count.
-_FEWEST_RARE_VALUES, _RARE = 3, 0.1
-# Numbers name classes if there are at most this many. Whole ones have a limit only with thin tails.
-_MOST_FRACTIONAL_CLASSES, _MOST_SPARSE_FRACTIONAL_CLASSES = 10, 3
-_MOST_SPARSE_WHOLE_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -46,17 +41,18 @@ class LabelledTable:
 
     @classmethod
     def read(
-        cls, X: Any, y: Any, X_target: Any = None, *, ties: str = "auto", **options: Any
+        cls, X: Any, y: Any, X_target: Any, options: Options, rng: np.random.Generator, **how: bool
     ) -> LabelledTable:
-        """With every row, and the copies marked. The `options` are those of `read_classified`."""
+        """With every row, and the copies marked. The arguments are those of `read_classified`."""
         numbers = amounts_in(y)
-        table = read_classified(X, y if numbers is None else strata(numbers), X_target, **options)
+        classes = y if numbers is None else strata(numbers)
+        table = read_classified(X, classes, X_target, options, rng, **how)
         if numbers is not None:  # a copy has the same number, not only the same stratum
             values, codes = np.unique(numbers[table.rows], return_inverse=True)
             table = replace(table, y=codes, classes=values)
-        if ties == "refuse":
-            arrays_of_classes(table, False, ties, options["rng"])
-        table = exact_classes(table, ties)
+        if options.ties == "refuse":
+            arrays_of_classes(table, False, options.ties, rng)
+        table = exact_classes(table, options.ties)
         sample, *targets = table.matched.samples
         present, codes = np.unique(table.y, return_inverse=True)
         note = Routine("read the label as numbers, not as classes")
@@ -157,24 +153,6 @@ def seeded(seed: Seed) -> Context:
     if isinstance(seed, int | np.integer):
         return Context(int(seed))
     return Context(int(np.random.default_rng(seed).integers(2**31)))
-
-
-def amounts_in(y: Any) -> Array | None:
-    """The labels as floats if they are amounts, and None if they name classes."""
-    labels = np.asarray(y)
-    if str(getattr(y, "dtype", "")).lower().startswith("categor") or labels.ndim not in (1, 2):
-        return None
-    try:
-        numbers = labels.astype(np.float64).reshape(len(labels))
-    except (TypeError, ValueError):
-        return None
-    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    rare = np.count_nonzero(counts <= max(_RARE * counts.sum() / max(len(counts), 1), 1))
-    is_sparse = rare >= _FEWEST_RARE_VALUES and counts.min() == 1
-    if (values == np.round(values)).all():
-        return numbers if is_sparse and len(values) > _MOST_SPARSE_WHOLE_CLASSES else None
-    most = _MOST_SPARSE_FRACTIONAL_CLASSES if is_sparse else _MOST_FRACTIONAL_CLASSES
-    return numbers if len(values) > most else None
 
 
 def _looks_like_id(column: Array) -> bool:

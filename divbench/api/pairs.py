@@ -10,6 +10,7 @@ from divbench._support.arrays import Array
 from divbench._support.context import Context
 from divbench._support.errors import NotApplicable
 from divbench._support.notes import Caveat
+from divbench._support.options import Options
 from divbench.contracts import Estimate, Estimator, TwoSampleTest
 from divbench.data.exact_samples import exact_pair, scale_warning, without_copies
 from divbench.data.frames.inputs import read_samples
@@ -140,5 +141,5 @@ def read_pair(
     `read_pair(p, q, context).offer_to(estimator)` has the `.p` and `.q` to call it with.
     """
     rng = context.generator("missing")
-    matched = read_samples({"P": p, "Q": q}, missing=missing, serial=False, rng=rng)
+    matched = read_samples({"P": p, "Q": q}, Options(missing=missing, serial=False), rng)
     return SamplePair(matched, standardize, ties, context)

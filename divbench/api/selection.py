@@ -11,6 +11,7 @@ import numpy as np
 from divbench._support.context import Context, metered
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat, Routine
+from divbench._support.options import Options
 from divbench._support.wording import counted
 from divbench.api.labelled import LabelledTable, Seed, seeded
 from divbench.api.methods import method_of, offered, with_options
@@ -63,16 +64,8 @@ def select_columns(
     selector, context = with_options(method_of(Selector, method), **options), seeded(seed)
     selector = offered(selector, folds=folds, standardize=standardize, ties=ties)
     selector = replace(selector, per_domain=selector.per_domain or per_domain)
-    table = LabelledTable.read(
-        X,
-        y,
-        X_target,
-        missing=missing,
-        every_column=True,
-        subject=subject,
-        ties=ties,
-        rng=context.rng,
-    )
+    reading = Options(missing=missing, subject=subject, ties=ties)
+    table = LabelledTable.read(X, y, X_target, reading, context.rng, every_column=True)
     table.check_predictable()
     count = _number_to_choose(n_features, len(table.positions))
     notes = [*table.notes, *table.id_warnings()]

@@ -10,6 +10,7 @@ import numpy as np
 
 from divbench._support.context import Context, metered
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench._support.wording import counted, listed, quoted
 from divbench.api.groups import Groups
 from divbench.api.labelled import LabelledTable, Seed, seeded
@@ -110,7 +111,7 @@ def _read(X: Any, y: Any, groups: Any, context: Context) -> LabelledTable:
     """With every row, and the `groups` as subjects. No label is one class."""
     rows = X.shape[0] if hasattr(X, "shape") else len(X)
     y, ties = np.zeros(rows, np.intp) if y is None else y, "auto" if groups is None else "raw"
-    table = LabelledTable.read(X, y, ties=ties, rng=context.rng)
+    table = LabelledTable.read(X, y, None, Options(ties=ties), context.rng)
     if groups is None:
         return table
     if np.shape(groups) not in ((rows,), (rows, 1)):

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from divbench._support.errors import InputError, NotApplicable, unknown_name
+from divbench._support.options import Options
 from divbench._support.tilts import tilt_words
 from divbench.api.tilt_rules import RULES
 from divbench.catalog.registry import load_catalog
@@ -100,7 +101,7 @@ def _mixed_and_encoded(X: Any, seed: int) -> tuple[DataFrame | None, Any]:
     if not hasattr(X, "columns"):
         return None, X
     rng = np.random.default_rng(seed)
-    matched = read_samples({"X": X}, missing="keep", rng=rng)
+    matched = read_samples({"X": X}, Options(), rng)
     sample, mixed = matched.samples[0], None
     if sample.is_category.any() or sample.gaps.any():
         no_ids = [

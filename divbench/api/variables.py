@@ -12,6 +12,7 @@ from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context, fingerprint
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Caveat
+from divbench._support.options import Options
 from divbench._support.wording import check_choice, columns_named, counted, quoted
 from divbench.api.pairs import SamplePair, without_evidence
 from divbench.api.readings import both_readings
@@ -184,7 +185,7 @@ def _read(table: Any, role: str, options: Mapping[str, Any], rng: np.random.Gene
         import pandas as pd
 
         table = pd.DataFrame(np.array(table, dtype=object)).infer_objects().add_prefix(role.lower())
-    matched = read_samples({role: table}, missing="keep", rng=rng, **options)
+    matched = read_samples({role: table}, Options(**options), rng)
     if hasattr(table, "columns"):
         return replace(matched, notes=about_one_side(matched.notes))
     columns = tuple(Column(f"{role.lower()}{j}") for j in range(len(matched.columns)))

@@ -6,11 +6,11 @@ import shutil
 import textwrap
 from collections.abc import Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from divbench._support.wording import counted, listed
 from divbench.cli.options import Format
-from divbench.cli.output import print_rows, print_table, say, tell
+from divbench.cli.output import print_rows, print_table, records, say, tell
 from divbench.report.text import Row, display
 
 if TYPE_CHECKING:
@@ -26,18 +26,9 @@ _MOST_NAMES = 3
 _MOST_DETAILS = 5
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return [{str(key): value for key, value in row.items()} for row in frame.to_dict("records")]
-
-
 def wrapped(text: str, indent: str = "") -> list[str]:
     width = shutil.get_terminal_size().columns
     return textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def narrowed(board: Leaderboard, outside: bool, best_settings: bool) -> Leaderboard:
-    board = board.outside() if outside else board
-    return board.best_settings() if best_settings else board
 
 
 def tell_notes(board: Leaderboard, but: Sequence[str] = ()) -> None:

@@ -6,22 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from divbench._support.errors import NotApplicable
-from divbench._support.notes import caveats_in
-from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
-from divbench.cli.output import print_rows, say, tell
-from divbench.cli.tables import (
-    FileArgument,
-    LabelOption,
-    MaxRowsOption,
-    SubjectOption,
-    Tables,
-    TargetOption,
-    Ties,
-    TiesOption,
+from divbench._support.notes import caveats_in, ordinary
+from divbench._support.options import Options
+from divbench._support.wording import counted
+from divbench.cli.options import Format, FormatOption, flag, option
+from divbench.cli.output import (
     print_paragraphs,
+    print_rows,
+    say,
+    tell,
     tell_notes,
-    with_tables,
 )
+from divbench.cli.tables import FileArgument, TargetOption, with_tables
 
 if TYPE_CHECKING:
     from divbench import BayesError, TargetError
@@ -32,67 +28,47 @@ _NOT_FIGURES = ("warnings", "bounds", "predictions", "predict")
 _SMALLEST_SHOWN = 0.0005
 
 
-@with_tables
+@with_tables("label subject ties max_rows seed")
 def command(
+    options: Options,
     file: FileArgument,
-    tables: Tables,
-    label: LabelOption = None,
     target: TargetOption = None,
-    subject: SubjectOption = None,
     estimator: Annotated[
-        str,
-        typer.Option(
-            "--estimator", "-e", metavar="NAME", help="Any bound, or any estimator of dp."
-        ),
+        str, option("--estimator -e", "NAME", "Any bound, or any estimator of dp.")
     ] = "bayes-auto",
     gaussian: Annotated[
-        bool,
-        typer.Option("--gaussian", help="Add the Bhattacharyya, Chernoff, Mahalanobis bounds."),
+        bool, flag("--gaussian", "Add the Bhattacharyya, Chernoff, Mahalanobis bounds.")
     ] = False,
     standardize: Annotated[bool, typer.Option(help="Scale the columns for a tree.")] = True,
-    ties: TiesOption = Ties.auto,
-    max_rows: MaxRowsOption = None,
-    seed: SeedOption = 0,
-    plugin: PluginOption = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Bound the error of the best possible classifier on a table."""
     from divbench import Bound, bayes_error, target_error
-    from divbench._support.wording import counted
     from divbench.api.methods import entrant_named
+    from divbench.io.sources import load_labelled
 
-    entrant: Any = entrant_named(Bound, estimator, plugin or ())
-    data = tables.load(
-        file,
-        label=label,
-        target=target,
-        subject=subject,
-        seed=seed,
-        max_rows=max_rows,
-        plugins=plugin or (),
-        hold_notes=True,
-    )
-    X, y = data.sample, data.labels()
+    entrant: Any = entrant_named(Bound, estimator, options.plugins)
+    data = load_labelled(file, target, options)
+    X, y, read = data.sample, data.y(), data.matched.notes
+    tell_notes(ordinary(read))
     rows, columns = X.values.shape
     cost = getattr(entrant, "cost", None)
     if cost and (minutes := 1.5 * cost(rows // 2, rows // 2, columns) / 60) > 2:
         tell(f"{rows:,} rows may take {minutes:,.0f} minutes or more; --max-rows would shorten it")
-    options: dict[str, Any] = {"standardize": standardize, "ties": ties, "seed": seed}
+    how: dict[str, Any] = {"standardize": standardize, "ties": options.ties, "seed": options.seed}
     shifted = None
     if data.target is not None:
-        labels = data.target_labels()
-        shifted = target_error(X, y, data.target, labels, estimator=entrant, **options)
-    bounds = shifted.bounds if shifted else bayes_error(X, y, estimator=entrant, **options)
-    warnings = list((shifted or bounds).warnings)
+        shifted = target_error(X, y, data.target, data.y_target(), estimator=entrant, **how)
+    bounds = shifted.bounds if shifted else bayes_error(X, y, estimator=entrant, **how)
+    warnings = [*read, *(shifted or bounds).warnings]
     others = []
     for name in _DEFAULT_GAUSSIAN_BOUNDS * gaussian:
         try:
-            found = bayes_error(X, y, estimator=name, **options)
+            found = bayes_error(X, y, estimator=name, **how)
             others.append({"method": name, "lower": found.lower, "upper": found.upper})
         except NotApplicable as reason:
             warnings.append(f"no {name} bound: {reason}")
-    warnings = [*data.warnings, *warnings]
-    tell_notes(warnings, told=data.warnings, caveats=format is not Format.table)
+    tell_notes(warnings, format, told=read)
 
     first = {"method": entrant.name, **_figures(bounds)}
     under_shift = _figures(shifted) if shifted else {}
@@ -103,7 +79,7 @@ def command(
         say()
         cells = _with_intervals if bounds.reached is None else _with_estimate
         print_rows([cells(row) for row in (first, *others)], format)
-        on_source = caveats_in([*data.warnings, *bounds.warnings])
+        on_source = caveats_in([*read, *bounds.warnings])
         assumes_gaussians = bool(others) or entrant.name in _DEFAULT_GAUSSIAN_BOUNDS
         paragraphs = [_ON_GAUSSIANS * assumes_gaussians, " ".join([_on_bounds(bounds), *on_source])]
         if shifted:
@@ -111,9 +87,9 @@ def command(
             paragraphs += [" ".join([*_on_target(shifted), *on_target])]
         print_paragraphs(paragraphs)
         return
-    flat = first | {f"target_{name}": value for name, value in under_shift.items()}
+    in_one_row = first | {f"target_{name}": value for name, value in under_shift.items()}
     whole = {**first, "gaussian": others, "target": under_shift or None}
-    print_rows([flat, *others], format, as_json=whole | {"warnings": warnings})
+    print_rows([in_one_row, *others], format, as_json=whole | {"warnings": warnings})
 
 
 def _figures(result: "BayesError | TargetError") -> dict[str, Any]:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench.cli import results
-from divbench.cli.board import DEFAULT_TOP, narrowed, print_board
-from divbench.cli.options import Format, FormatOption, PluginOption
-from divbench.cli.output import tell
+from divbench.cli.board import DEFAULT_TOP, print_board
+from divbench.cli.options import Format, FormatOption, flag, option
+from divbench.cli.output import tell, tell_notes
 from divbench.cli.summary import print_summary
-from divbench.cli.tables import LabelOption, Tables, with_tables
+from divbench.cli.tables import Names, with_tables
 
 if TYPE_CHECKING:
     from divbench.contracts import Dataset
@@ -23,34 +24,30 @@ _LARGEST_OWN_SIZE = 1000
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".npy"}
 
 
-@with_tables
+@with_tables("label")
 def command(
-    tables: Tables,
+    options: Options,
     estimators: results.EntrantsArgument = None,
     task: results.TaskOption = None,
     dataset: results.DatasetOption = None,
     data: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Rank on problems made from this table of your own."),
+        str | None, option("--data", "FILE", "Rank on problems made from this table of your own.")
     ] = None,
-    label: LabelOption = None,
     sizes: results.SizesOption = None,
     repeats: Annotated[int | None, typer.Option(metavar="N", help="Draws of each size.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seed of the draws.")] = None,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the task (repeatable)."),
+        Names, option("--set", "NAME=VALUE", "A parameter of the task (repeatable).")
     ] = None,
     suite: Annotated[
         str | None, typer.Option(metavar="NAME|FILE.toml", help="Take the defaults from a suite.")
     ] = None,
     published: Annotated[
-        bool, typer.Option("--published", help="Run on the published cells, and rank among them.")
+        bool, flag("--published", "Run on the published cells, and rank among them.")
     ] = False,
-    plugin: PluginOption = None,
     db: results.DbOption = None,
-    retry: Annotated[bool, typer.Option("--retry", help="Run failed cells again.")] = False,
-    rerun: Annotated[bool, typer.Option("--rerun", help="Run stored cells again too.")] = False,
+    retry: Annotated[bool, flag("--retry", "Run failed cells again.")] = False,
+    rerun: Annotated[bool, flag("--rerun", "Run stored cells again too.")] = False,
     jobs: Annotated[
         int | None, typer.Option("--jobs", "-j", metavar="N", help="Workers.  [default: all cores]")
     ] = None,
@@ -76,14 +73,13 @@ def command(
     _refuse_files(estimators or [])
     from divbench.api.compare import compare
 
-    choices = (estimators, task, dataset, data, sizes, settings, suite, published, plugin)
+    choices = (estimators, task, dataset, data, sizes, settings, suite, published, options.plugins)
     # Programs read the other formats, and keep the task's own defaults.
     bare = format is Format.table and not any(choices) and repeats is None and seed is None
     datasets: list[str | Dataset] = [*(dataset or ())]
     chosen_sizes = results.whole_numbers("--sizes", sizes)
     if data:
-        tilt = _takes_only_pairs(task, suite, plugin or [])
-        own, own_sizes = _own_datasets(tables, data, label, tilt, plugin or [])
+        own, own_sizes = _own_datasets(data, options, _takes_only_pairs(task, suite, options))
         datasets += own
         chosen_sizes = chosen_sizes or ([] if suite else own_sizes)
     try:
@@ -97,7 +93,7 @@ def command(
             parameters=dict(map(_parameter, settings or ())),
             suite=DEFAULT_SUITE if bare else suite,
             published=published,
-            plugins=plugin or (),
+            plugins=options.plugins,
             db=db,
             retry=retry,
             rerun=rerun,
@@ -110,7 +106,7 @@ def command(
         then = "--rerun starts again" if rerun else "the same command goes on from there"
         tell(f"what finished is stored, and {then}", "interrupted")
         raise typer.Exit(130) from None
-    board = narrowed(board, outside, best_settings)
+    board = results.narrowed(board, outside, best_settings)
     if bare and top == DEFAULT_TOP and not (show_all or per_problem):
         print_summary(board, db)
     else:
@@ -128,36 +124,35 @@ def _own_entrants(board: "Leaderboard") -> list[str]:
     return [record.name for record, by in board.catalog.origin.items() if not by.is_builtin]
 
 
-def _takes_only_pairs(task: str | None, suite: str | None, plugins: list[Path]) -> bool:
+def _takes_only_pairs(task: str | None, suite: str | None, options: Options) -> bool:
     """Judged by the datasets that the task runs on by default."""
     from divbench.catalog.registry import load_catalog
     from divbench.contracts import Pair
     from divbench.engine.suites import find_suite
 
-    catalog = load_catalog(plugins)
+    catalog = load_catalog(options.plugins)
     defaults = catalog.task(task or find_suite(suite, catalog).task).datasets
     return all(isinstance(dataset, Pair) for dataset in catalog.select_datasets(defaults))
 
 
-def _own_datasets(
-    tables: Tables, file: str, label: str | None, tilt: bool, plugins: list[Path]
-) -> "tuple[list[Dataset], list[int]]":
+def _own_datasets(file: str, options: Options, tilt: bool) -> "tuple[list[Dataset], list[int]]":
     """The user's table as pairs with a known truth, or else as it is; and the sizes that suit."""
     from divbench.api.tilting import tilted_pairs
     from divbench.contracts import Table
+    from divbench.io.sources import load_labelled
 
     name = "stdin" if file == "-" else Path(file).name.lstrip(".").partition(".")[0]
-    loaded = tables.load(file, label=label, need_label=not tilt, plugins=plugins)
+    loaded = load_labelled(file, None, options, need_label=not tilt)
+    tell_notes(loaded.matched.notes)
     if not tilt:
         assert loaded.label is not None
-        frame = loaded.X.assign(**{loaded.label: loaded.y})
+        frame = loaded.as_numbers().assign(**{loaded.label: loaded.classes})
         return [Table(f"{name}-own", frame.copy, label=loaded.label)], []
     pairs = tilted_pairs(name, loaded.sample)
     rows, columns = loaded.sample.values.shape
     tell(f"made {len(pairs)} problems with a known truth from {rows:,} rows and {columns} columns")
-    return [*pairs], [
-        min(_LARGEST_OWN_SIZE, *(pair.max_size or _LARGEST_OWN_SIZE for pair in pairs))
-    ]
+    sizes = [pair.max_size for pair in pairs if pair.max_size]
+    return [*pairs], [min([_LARGEST_OWN_SIZE, *sizes])]
 
 
 def _refuse_files(names: list[str]) -> None:

@@ -2,32 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench._support.outputs import Content, check_outputs, write_outputs
 from divbench._support.stages import stage
 from divbench._support.wording import counted, listed
-from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
-from divbench.cli.output import print_rows, say, tell
-from divbench.cli.tables import (
-    GivenOption,
-    MaxRowsOption,
-    SerialOption,
-    SubjectOption,
-    Tables,
-    Ties,
-    TiesOption,
-    WeightsOption,
+from divbench.cli.estimates import p_to_read, record
+from divbench.cli.options import Format, FormatOption, option
+from divbench.cli.output import (
+    attributed,
     print_paragraphs,
+    print_rows,
+    records,
+    say,
+    tell,
     tell_notes,
-    with_tables,
 )
+from divbench.cli.tables import Names, PArgument, with_tables
 from divbench.report.text import Row, display
 
 if TYPE_CHECKING:
@@ -37,83 +34,54 @@ if TYPE_CHECKING:
 _MOST_PRINTED_COLUMNS, _MOST_PRINTED_PAIRS = 15, 5
 
 
-class Period(StrEnum):
-    day = "day"
-    week = "week"
-    month = "month"
-    quarter = "quarter"
-    year = "year"
-
-
-def _option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(*name.split(), metavar=metavar, help=help)
-
-
-@with_tables
+@with_tables("label prediction subject serial weights given standardize ties max_rows seed")
 def command(
-    tables: Tables,
-    p: Annotated[
-        str,
-        typer.Argument(
-            metavar="P", help="A CSV, TSV, Parquet, xlsx or .npy file, a dataset's name, or -."
-        ),
-    ],
+    options: Options,
+    p: PArgument,
     q: Annotated[
-        list[str] | None, typer.Argument(metavar="[Q]...", help="The tables to compare with it.")
+        Names, typer.Argument(metavar="[Q]...", help="The tables to compare with it.")
     ] = None,
     by: Annotated[
         str | None,
-        _option(
+        option(
             "--by", "COLUMN", "Compare the last table's groups with P, or with its first group."
         ),
     ] = None,
     groups: Annotated[
-        list[str] | None, _option("--groups", "P,Q,...", "Which values of --by, in this order.")
+        Names, option("--groups", "P,Q,...", "Which values of --by, in this order.")
     ] = None,
     every: Annotated[
-        Period | None, typer.Option(help="Cut the dates in --by into periods of this length.")
+        Literal["day", "week", "month", "quarter", "year"] | None,
+        typer.Option(help="Cut the dates in --by into periods of this length."),
     ] = None,
     label: Annotated[
-        str | None, _option("--label", "COLUMN", "What a model predicts; Q may lack it.")
+        str | None, option("--label", "COLUMN", "What a model predicts; Q may lack it.")
     ] = None,
-    prediction: Annotated[
-        str | None,
-        _option("--prediction", "COLUMN", "Its output: an amount, class or probability."),
-    ] = None,
-    given: GivenOption = None,
-    weights: WeightsOption = None,
     output: Annotated[
-        Path | None, _option("--output -o", "FILE.html", "Also write a page that works offline.")
+        Path | None, option("--output -o", "FILE.html", "Also write a page that works offline.")
     ] = None,
     show_rows: Annotated[
         int,
-        typer.Option(
-            metavar="N", min=0, max=100, help="Put each sample's most telling rows on the page."
+        option(
+            "--show-rows", "N", "Put each sample's most telling rows on the page.", min=0, max=100
         ),
     ] = 0,
     rows: Annotated[
-        Path | None, _option("--rows", "FILE", "Write every row with its log(p / q).")
+        Path | None, option("--rows", "FILE", "Write every row with its log(p / q).")
     ] = None,
     fail_above: Annotated[
         float | None,
-        _option(
+        option(
             "--fail-above", "JS", "Exit with 1 if an interval is wholly above this, 2 if unjudged."
         ),
     ] = None,
-    subject: SubjectOption = None,
-    serial: SerialOption = None,
-    standardize: Annotated[
-        bool, typer.Option("--standardize", help="Give every column unit variance first.")
-    ] = False,
-    ties: TiesOption = Ties.auto,
-    max_rows: MaxRowsOption = None,
-    seed: SeedOption = 0,
-    plugin: PluginOption = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Say how tables differ: in which columns, subgroups and rows."""
-    from divbench.api.diff.comparison import Settings, refuse_if_none_is_estimated
-    from divbench.api.diff.files import Files
+    from divbench.api.diff.comparison import refuse_if_none_is_estimated
+    from divbench.api.diff.files import diff_files, write_scored_rows
+    from divbench.io.pairs import Pairs
+    from divbench.io.sources import open_sheets
 
     if q and (by or groups) and (len(q) > 1 or not by):
         raise InputError("give several tables, or one or two with --by, but not both")
@@ -125,22 +93,20 @@ def command(
         raise InputError(f"--rows writes CSV, TSV, Parquet or xlsx, not {rows.suffix}")
     if show_rows and not output:
         raise InputError("--show-rows puts rows on the page; name its file with -o")
-    names, plugins = [p, *(q or ())], plugin or ()
-    inputs = [*names, *plugins]
+    names = [p, *(q or ())]
+    inputs = [*names, *options.plugins]
     check_outputs(filter(None, [output, rows]), inputs=inputs)
-    options = tables.column_options(subject=subject, serial=serial, weights=weights, given=given)
-    settings = Settings(standardize, ties, seed, plugins, label, prediction)
-    sources = tables.open(names, seed, plugins)
-    files = Files(sources, options, settings, by, groups or (), every, max_rows)
-    found = files.diffs()
+    sheets = open_sheets(names, options)
+    found = diff_files(Pairs(sheets, options, by, groups or (), every))
     diffs = list(found.values())
 
-    _tell_warnings(diffs, caveats=format is not Format.table)
-    if str(output) != "-" and not all(each.estimate.problem for each in diffs):
+    notes = {name: e.estimate.warnings for name, e in found.items() if not e.estimate.problem}
+    tell_notes(attributed(notes, most_names=len(notes)), format)
+    if str(output) != "-" and notes:
         (_print_one(diffs[0], format) if len(diffs) == 1 else _print_many(found, format))
     contents: dict[Path, Content] = {output: found.to_html(show_rows)} if output else {}
     if rows:
-        contents[rows] = partial(files.write_rows, found)
+        contents[rows] = partial(write_scored_rows, sheets, found)
     with stage("writing"):
         write_outputs(contents, inputs=inputs)
     for path in contents:
@@ -157,27 +123,9 @@ def command(
         raise InputError(f"--fail-above cannot pass {reasons}")
 
 
-def _tell_warnings(diffs: Sequence["Diff"], *, caveats: bool) -> None:
-    """Each warning once, with the tables it concerns unless that is all of them."""
-    from divbench._support.notes import Routine
-
-    concerned: dict[str, list[str]] = {}
-    estimated = [each for each in diffs if not each.estimate.problem]
-    for each in estimated:
-        for warning in dict.fromkeys(each.estimate.warnings):
-            concerned.setdefault(warning, []).append(each.names[1])
-    notes = [
-        note
-        if isinstance(note, Routine) or len(names) == len(estimated)
-        else type(note)(f"{listed(names, len(names))}: {note}")
-        for note, names in concerned.items()
-    ]
-    tell_notes(notes, caveats=caveats)
-
-
 def _print_one(found: "Diff", format: Format) -> None:
     if format is not Format.table:
-        print_rows(_records(found.columns), format, as_json=_record(found))
+        print_rows(records(found.columns), format, as_json=_record(found))
         return
     from divbench.api.diff.changes import percent
     from divbench.api.diff.verdicts import of_one, outcome_figures
@@ -192,15 +140,15 @@ def _print_one(found: "Diff", format: Format) -> None:
         say(f"label given inputs: {_figures(found.label_shift)}")
     print_paragraphs(of_one(found))
     columns = [
-        {**row, "js": float(f"{row['js']:.3g}"), "p_value": _p_to_read(row["p_value"])}
-        for row in _records(found.columns.head(min(len(found.changed), _MOST_PRINTED_COLUMNS)))
+        {**row, "js": float(f"{row['js']:.3g}"), "p_value": p_to_read(row["p_value"])}
+        for row in records(found.columns.head(min(len(found.changed), _MOST_PRINTED_COLUMNS)))
     ]
     _print_table(columns, {"p_value": "p (adjusted)", "change": "change from P to Q"})
     if (more := len(found.changed) - len(columns)) > 0:
         say(f"and {more:,} more; -o and --format csv give them all")
     pairs = found.pairs.head(_MOST_PRINTED_PAIRS).drop(columns=["first", "second"]).round(2)
     headings = {"between": "correlation of", "correlation_p": "in P", "correlation_q": "in Q"}
-    _print_table(_records(pairs), headings)
+    _print_table(records(pairs), headings)
     subgroups = found.subgroups.to_numpy()
     _print_table([{"subgroup": e, "of P": percent(p), "of Q": percent(q)} for e, p, q in subgroups])
     _print_table(
@@ -212,13 +160,12 @@ def _print_one(found: "Diff", format: Format) -> None:
     )
     if found.performance is not None:
         headings = {"p": "on P", "expected": "expected on Q", "q": "on Q"}
-        _print_table(_records(found.performance.dropna(axis=1, how="all")), headings)
+        _print_table(records(found.performance.dropna(axis=1, how="all")), headings)
 
 
 def _print_many(found: "Diffs", format: Format) -> None:
     if format is not Format.table:
-        records = [_record(each) for each in found.values()]
-        print_rows(_records(found.to_frame()), format, as_json=records)
+        print_rows(records(found.to_frame()), format, as_json=[*map(_record, found.values())])
         return
     from divbench.api.diff.changes import percent
     from divbench.api.diff.verdicts import named_changes, of_many
@@ -227,19 +174,13 @@ def _print_many(found: "Diffs", format: Format) -> None:
     print_paragraphs(of_many(found))
     inputs, labels = [], []
     for name, each in found.items():
-        if each.estimate.problem:
-            inputs.append(
-                {
-                    "Q": name,
-                    **_cells(each.estimate),
-                    "copies": "",
-                    "changed most": "too few to judge",
-                }
-            )
-            continue
         copies = percent(each.copies) if each.copies else "none" if each.can_tell_copies else "?"
-        row = {"Q": name, **_cells(each.estimate), "copies": copies}
-        inputs.append(row | {"changed most": listed(named_changes(each), 1)})
+        changed = listed(named_changes(each), 1)
+        if each.estimate.problem:
+            copies, changed = "", "too few to judge"
+        inputs.append(
+            {"Q": name, **_cells(each.estimate), "copies": copies, "changed most": changed}
+        )
         row = _cells(each.label_shift, "label ") if each.label_shift else {}
         for metric, _, expected, _, _, q in (
             () if each.performance is None else each.performance.to_numpy()[:1]
@@ -254,7 +195,7 @@ def _print_many(found: "Diffs", format: Format) -> None:
 
 
 def _figures(result: "Result") -> str:
-    interval, p_value = display(result.interval, 3) or "n/a", _p_to_read(result.p_value) or "n/a"
+    interval, p_value = display(result.interval, 3) or "n/a", p_to_read(result.p_value) or "n/a"
     return f"js {display(result.value, 3)}, 95% interval {interval}, p (same) {p_value}"
 
 
@@ -262,7 +203,7 @@ def _cells(result: "Result", prefix: str = "") -> dict[str, Any]:
     return {
         f"{prefix}js": float(f"{result.value:.3g}"),
         "95% interval": display(result.interval, 2),
-        "p (same)": _p_to_read(result.p_value),
+        "p (same)": p_to_read(result.p_value),
     }
 
 
@@ -273,28 +214,16 @@ def _print_table(rows: Sequence[Row], headings: dict[str, str] | None = None) ->
         print_rows(named, Format.table)
 
 
-def _p_to_read(p_value: float | None) -> str:
-    return "<0.0001" if p_value is not None and p_value < 1e-4 else display(p_value, 2)
-
-
-def _records(frame: Any) -> list[Row]:
-    return [] if frame is None else list(frame.to_dict("records"))
-
-
 def _record(found: "Diff") -> dict[str, Any]:
-    shared = "estimator measure value interval p_value warnings caveats left_out rows units"
-    results = {"estimate": found.estimate, "label_shift": found.label_shift}
     frames = "columns pairs subgroups label_subgroups performance"
     return {
         "samples": found.names,
         "verdict": found.verdict,
         "unjudged": found.unjudged,
-        **{
-            key: e and {name: getattr(e, name) for name in shared.split()}
-            for key, e in results.items()
-        },
+        "estimate": record(found.estimate, "units"),
+        "label_shift": found.label_shift and record(found.label_shift, "units"),
         "explained": found.explained,
-        **{name: _records(getattr(found, name)) for name in frames.split()},
+        **{name: records(getattr(found, name)) for name in frames.split()},
         "copies": found.copies,
         "can_tell_copies": found.can_tell_copies,
     }

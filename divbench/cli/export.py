@@ -8,7 +8,7 @@ import typer
 from divbench._support.outputs import write_outputs
 from divbench.cli import results
 from divbench.cli.options import Format, FormatOption
-from divbench.cli.output import print_rows, tell
+from divbench.cli.output import print_rows, records, tell
 
 
 def command(
@@ -25,7 +25,6 @@ def command(
     format: FormatOption = Format.csv,
 ) -> None:
     """Write one row per stored value."""
-    from divbench.cli.board import records
     from divbench.report.stored import export
     from divbench.report.text import frame_to_csv, to_json, to_markdown
 

@@ -5,91 +5,69 @@ from typing import Annotated, Any
 import typer
 
 from divbench._support.errors import InputError
-from divbench._support.notes import caveats_in
+from divbench._support.notes import caveats_in, ordinary
+from divbench._support.options import Options
 from divbench._support.wording import counted
-from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
-from divbench.cli.output import print_rows, say, tell
-from divbench.cli.tables import (
-    FileArgument,
-    LabelOption,
-    SubjectOption,
-    Tables,
-    TargetOption,
-    Ties,
-    TiesOption,
-    print_paragraphs,
-    tell_notes,
-    with_tables,
-)
+from divbench.cli.options import Format, FormatOption, flag, option
+from divbench.cli.output import print_paragraphs, print_rows, say, tell, tell_notes
+from divbench.cli.tables import FileArgument, TargetOption, with_tables
 
 
-@with_tables
+@with_tables("label subject ties seed")
 def command(
+    options: Options,
     file: FileArgument,
-    tables: Tables,
-    label: LabelOption = None,
     k: Annotated[
-        int | None,
-        typer.Option("-k", min=1, metavar="N", help="How many columns to choose.  [default: 10]"),
+        int | None, option("-k", "N", "How many columns to choose.  [default: 10]", min=1)
     ] = None,
     target: TargetOption = None,
-    subject: SubjectOption = None,
     method: Annotated[
-        str, typer.Option(metavar="NAME", help="Any selector, such as dp, l1, forest or f.")
+        str, option("--method", "NAME", "Any selector, such as dp, l1, forest or f.")
     ] = "auto",
     alpha: Annotated[
         float | None, typer.Option(min=0, help="For dp: the weight of the shift.  [default: 1]")
     ] = None,
     standardize: Annotated[bool, typer.Option(help="Scale each column to unit variance.")] = True,
     per_domain: Annotated[
-        bool, typer.Option("--per-domain", help="Standardise table and target each by itself.")
+        bool, flag("--per-domain", "Standardise table and target each by itself.")
     ] = False,
-    ties: TiesOption = Ties.auto,
     max_rows: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Use at most N random rows.  [default: 4000 for auto, dp]"),
+        option("--max-rows", "N", "Use at most N random rows.  [default: 4000 for auto, dp]"),
     ] = None,
-    seed: SeedOption = 0,
-    plugin: PluginOption = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Choose the columns that best predict a class or a number, best first."""
     from divbench import Selector, select_columns
     from divbench.api.methods import method_of, short_name
+    from divbench.io.sources import load_labelled
 
     if per_domain and target is None:
         raise InputError("--per-domain needs a --target")
-    selector = method_of(Selector, method, plugin or ())
-    data = tables.load(
-        file,
-        label=label,
-        target=target,
-        subject=subject,
-        seed=seed,
-        plugins=plugin or (),
-        hold_notes=True,
-    )
+    selector = method_of(Selector, method, options.plugins)
+    data = load_labelled(file, target, options)
+    tell_notes(ordinary(read := data.matched.notes))
     rows, columns = data.sample.values.shape
     if k and k > columns:
         raise InputError(
             f"-k is {k}, but there are only {counted(columns, 'column')} to choose from"
         )
-    options: dict[str, Any] = {} if alpha is None else {"alpha": alpha}
+    own: dict[str, Any] = {} if alpha is None else {"alpha": alpha}
     found = select_columns(
         data.sample,
-        data.labels(),
+        data.y(),
         k,
         X_target=data.target,
         method=selector,
         standardize=standardize,
         per_domain=per_domain,
-        ties=ties,
+        ties=options.ties,
         max_rows=max_rows,
-        seed=seed,
-        **options,
+        seed=options.seed,
+        **own,
     )
-    notes = [*data.warnings, *found.warnings]
-    tell_notes(notes, told=data.warnings, caveats=format is not Format.table)
+    notes = [*read, *found.warnings]
+    tell_notes(notes, format, told=read)
 
     def shown(name: str, value: float) -> float | str:
         return f"{value: z.3f}".rjust(len(name)) if format is Format.table else value

@@ -6,35 +6,25 @@ from typing import Annotated
 import typer
 
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench._support.wording import counted
-from divbench.cli.options import Format, FormatOption, PluginOption, SeedOption
-from divbench.cli.output import print_rows, say
-from divbench.cli.tables import (
-    FileArgument,
-    LabelOption,
-    SubjectOption,
-    Tables,
-    tell_notes,
-    with_tables,
-)
+from divbench.cli.options import Format, FormatOption
+from divbench.cli.output import print_rows, say, tell_notes
+from divbench.cli.tables import FileArgument, with_tables
 
 
-@with_tables
+@with_tables("label subject seed")
 def command(
+    options: Options,
     file: FileArgument,
-    tables: Tables,
     train: Annotated[Path, typer.Option(metavar="OUT", help="Where to write the training rows.")],
     test: Annotated[Path, typer.Option(metavar="OUT", help="Where to write the test rows.")],
-    label: LabelOption = None,
-    subject: SubjectOption = None,
     test_size: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of rows to test on.")
     ] = 0.125,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="Any splitter, such as kernel, dps or random.")
     ] = "difficulty",
-    seed: SeedOption = 0,
-    plugin: PluginOption = None,
     format: FormatOption = Format.table,
 ) -> None:
     """Split a table so that one fit estimates the cross-validated error.
@@ -43,21 +33,16 @@ def command(
     """
     from divbench import Splitter, split_rows
     from divbench.api.methods import method_of
+    from divbench.io.sources import load_labelled
 
     if train == test:
         raise InputError(f"{train} is named for two outputs; give each its own file")
-    splitter = method_of(Splitter, method, plugin or ())
-    data = tables.load(
-        file,
-        label=label,
-        subject=subject,
-        need_label=False,
-        keep_rows=True,
-        seed=seed,
-        plugins=plugin or (),
+    splitter = method_of(Splitter, method, options.plugins)
+    data = load_labelled(file, None, options, need_label=False, keep_unlabelled=True)
+    tell_notes(data.matched.notes)
+    found = split_rows(
+        data.sample, data.y(), test_size=test_size, method=splitter, seed=options.seed
     )
-    y = data.labels() if data.label else None
-    found = split_rows(data.sample, y, test_size=test_size, method=splitter, seed=seed)
     data.write({train: found.train, test: found.test})
     tell_notes(found.warnings)
 

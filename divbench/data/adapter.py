@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from divbench._support.options import Options
 from divbench.data.frames.inputs import read_classified, read_samples
 from divbench.data.preparation import (
     Labelled,
@@ -25,7 +26,7 @@ def prepare(
     rng: np.random.Generator,
 ) -> Prepared:
     """Two samples as plain arrays: checked, encoded, without constant columns, ties settled."""
-    matched = read_samples({"P": p, "Q": q}, missing=missing, rng=rng)
+    matched = read_samples({"P": p, "Q": q}, Options(missing=missing), rng)
     return arrays_of_pair(matched, standardize, ties, rng, rng)
 
 
@@ -45,5 +46,5 @@ def prepare_labelled(
     Ties are broken by a hundredth of a grid step, whatever the labels and the order of the rows.
     With `keep_copies` every row stays, as a split needs.
     """
-    table = read_classified(X, y, X_target, missing=missing, rng=rng)
+    table = read_classified(X, y, X_target, Options(missing=missing), rng)
     return arrays_of_classes(table, standardize, ties, rng, keep_copies=keep_copies)

@@ -17,9 +17,10 @@ import pyarrow.csv
 
 from divbench._support.arrays import Indices, Mask
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench._support.wording import counted, quoted
 from divbench.data.columns import Cells
-from divbench.data.frames.options import ReadOptions, check_size
+from divbench.data.frames.limits import check_size
 from divbench.data.frames.sheet import Sheet, TextOrigin
 from divbench.io.layout import HEAD_ROWS, extent, find_layout, has_decimal_commas, is_number
 
@@ -36,7 +37,7 @@ class _Record(NamedTuple):
     cells: list[str]
 
 
-def read_delimited(source: str, lines: list[str], options: ReadOptions) -> Sheet:
+def read_delimited(source: str, lines: list[str], options: Options) -> Sheet:
     """The table in `lines`, which keep their line ends."""
     check_size(source, len(lines) - 1, 1)
     mark = "\ufeff" if lines and lines[0].startswith("\ufeff") else ""

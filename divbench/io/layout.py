@@ -9,8 +9,9 @@ from itertools import pairwise
 from statistics import median_high
 
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench._support.wording import quoted
-from divbench.data.frames.options import ReadOptions, check_size
+from divbench.data.frames.limits import check_size
 
 HEAD_ROWS = 100
 
@@ -46,7 +47,7 @@ def extent(cells: Sequence[str]) -> int:
     return next((j for j in range(len(cells), 0, -1) if cells[j - 1].strip()), 0)
 
 
-def find_layout(source: str, head: Sequence[Sequence[str]], options: ReadOptions) -> Layout:
+def find_layout(source: str, head: Sequence[Sequence[str]], options: Options) -> Layout:
     """`head` holds the first rows that are not blank."""
     if not head:
         raise InputError(f"{source} is empty")

@@ -18,7 +18,8 @@ import numpy as np
 import pyarrow as pa
 
 from divbench._support.errors import InputError, describe
-from divbench.data.frames.options import MOST_BYTES, MOST_BYTES_IN_A_LINE, ReadOptions, check_size
+from divbench._support.options import Options
+from divbench.data.frames.limits import MOST_BYTES, MOST_BYTES_IN_A_LINE, check_size
 from divbench.data.frames.sheet import Sheet
 from divbench.io.delimited import read_delimited
 
@@ -51,7 +52,7 @@ def format_of(path: Path) -> str:
     return FORMATS.get(suffix, "text")
 
 
-def read_sheet(file: str, options: ReadOptions) -> Sheet:
+def read_sheet(file: str, options: Options) -> Sheet:
     """Read a file, or standard input for "-". The file's suffix gives its format."""
     source, path = "standard input" if file == "-" else file, Path(file)
     kind = format_of(path)
@@ -125,7 +126,7 @@ def _too_large(source: str) -> InputError:
     return InputError(f"{source} is over the limit of {MOST_BYTES / 2**30:g} GiB; use a part of it")
 
 
-def _read_parquet(source: str, stream: IO[bytes], options: ReadOptions) -> Sheet:
+def _read_parquet(source: str, stream: IO[bytes], options: Options) -> Sheet:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(stream)
@@ -146,13 +147,13 @@ def _read_parquet(source: str, stream: IO[bytes], options: ReadOptions) -> Sheet
     return Sheet(source, names, columns, origin=table, index=index)
 
 
-def _read_workbook(source: str, stream: IO[bytes], options: ReadOptions) -> Sheet:
+def _read_workbook(source: str, stream: IO[bytes], options: Options) -> Sheet:
     from divbench.io.workbook import read_workbook
 
     return read_workbook(source, stream, options)
 
 
-def _read_array(source: str, stream: IO[bytes], options: ReadOptions) -> Sheet:
+def _read_array(source: str, stream: IO[bytes], options: Options) -> Sheet:
     npy = np.lib.format
     is_first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0

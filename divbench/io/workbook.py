@@ -11,13 +11,14 @@ import openpyxl
 import pyarrow as pa
 
 from divbench._support.errors import unknown_name
+from divbench._support.options import Options
 from divbench._support.wording import fold, listed, quoted
-from divbench.data.frames.options import ReadOptions, check_size
+from divbench.data.frames.limits import check_size
 from divbench.data.frames.sheet import Sheet
 from divbench.io.layout import HEAD_ROWS, extent, find_layout
 
 
-def read_workbook(source: str, stream: IO[bytes], options: ReadOptions) -> Sheet:
+def read_workbook(source: str, stream: IO[bytes], options: Options) -> Sheet:
     with warnings.catch_warnings():
         # openpyxl warns of styles and extensions that it would lose on saving.
         warnings.simplefilter("ignore")

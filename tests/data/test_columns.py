@@ -10,10 +10,12 @@ import pyarrow as pa
 import pytest
 
 from divbench import InputError
-from divbench.cli.tables import Tables
+from divbench._support.options import Options
 from divbench.data.columns import Category, Column, Date, Duration
 from divbench.data.frames.inputs import read_rows, read_samples
-from divbench.io.sources import by_period, read_labels
+from divbench.io.pairs import by_period
+from divbench.io.sources import open_sheets, read_labels
+from files import load_file
 
 ROWS = 60
 
@@ -29,11 +31,11 @@ def load(frame, target=None, keep_rows=False, **given):
     if target is not None:
         target.to_csv("u.csv", index=False)
     other = None if target is None else "u.csv"
-    return Tables(**given).load("t.csv", label="y", target=other, keep_rows=keep_rows)
+    return load_file("t.csv", label="y", target=other, keep_rows=keep_rows, **given)
 
 
 def said(data, text):
-    return any(text in warning for warning in data.warnings)
+    return any(text in warning for warning in data.matched.notes)
 
 
 DAYS = pd.date_range("2024-01-01", periods=ROWS)
@@ -57,13 +59,13 @@ DAYS = pd.date_range("2024-01-01", periods=ROWS)
 )
 def test_what_is_left_out_is_named(frame, name, values, reason):
     data = load(frame.assign(**{name: values}))
-    assert list(data.X.columns) == ["a", "b"]
+    assert list(data.as_numbers().columns) == ["a", "b"]
     assert said(data, f"'{name}' ({reason})")
 
 
 @pytest.mark.parametrize("name", ["acid", "valid", "sales_to_date", "code"])
 def test_names_that_only_resemble_an_id_or_date(frame, name):
-    assert name in load(frame.assign(**{name: 50000 + np.arange(ROWS) % 7})).X
+    assert name in load(frame.assign(**{name: 50000 + np.arange(ROWS) % 7})).as_numbers()
 
 
 def test_doubtful_numbers_are_pointed_out(frame):
@@ -75,10 +77,10 @@ def test_doubtful_numbers_are_pointed_out(frame):
 
 def test_columns_and_exclude_override(frame):
     frame = frame.assign(id=np.arange(ROWS), seen=DAYS, ab=frame["a"] ** 2)
-    chosen = load(frame, columns=["ID,b", "seen"]).X
+    chosen = load(frame, columns=["ID,b", "seen"]).as_numbers()
     assert list(chosen.columns) == ["b", "id", "seen"]
     assert np.array_equal(np.diff(chosen["seen"]), np.ones(ROWS - 1))
-    assert list(load(frame, exclude=["a*"]).X.columns) == ["b"]
+    assert list(load(frame, exclude=["a*"]).as_numbers().columns) == ["b"]
     with pytest.raises(InputError, match="unknown column 'sen'; nearest: seen"):
         load(frame, exclude=["sen"])
 
@@ -161,7 +163,7 @@ def test_times_in_any_zone(frame):
 def test_a_saved_index_is_no_feature(frame, file, name):
     frame = frame.rename(columns={"a": "x0"}).set_axis(pd.Index(np.arange(ROWS) / 7, name=name))
     frame.to_csv(file) if file == "t.csv" else frame.to_parquet(file)
-    data = Tables().load(file, label="y")
+    data = load_file(file, label="y")
     assert data.sample.names == ("x0", "b")
     assert said(data, "(a saved index)")
 
@@ -179,10 +181,10 @@ def test_categories_get_the_same_codes_in_both_tables(frame):
 def test_label_spellings(frame):
     frame.loc[:1, "y"] = ["NO", "yes."]
     data = load(frame)
-    assert list(data.y[:3]) == ["no", "yes.", "no"]
+    assert list(data.classes[:3]) == ["no", "yes.", "no"]
     assert said(data, "'yes.' beside 'yes'")
-    assert load(frame, keep_case=True).y[0] == "NO"
-    assert set(load(frame.assign(y=np.resize(["1", "1.0", "1", "2"], ROWS))).y) == {"1", "2"}
+    assert load(frame, keep_case=True).classes[0] == "NO"
+    assert set(load(frame.assign(y=np.resize(["1", "1.0", "1", "2"], ROWS))).classes) == {"1", "2"}
 
 
 def test_tables_are_matched_by_name(frame):
@@ -191,20 +193,22 @@ def test_tables_are_matched_by_name(frame):
     assert said(data, "'id' (an id, only in u.csv)")
     with pytest.raises(InputError, match=r"'b' is only in t\.csv; 'c' is only in u\.csv"):
         load(frame, frame.rename(columns={"b": "c"}))
-    assert list(load(frame, frame.rename(columns={"b": "c"}), exclude=["b,c"]).X.columns) == ["a"]
+    assert list(
+        load(frame, frame.rename(columns={"b": "c"}), exclude=["b,c"]).as_numbers().columns
+    ) == ["a"]
 
 
 def test_names_that_differ_only_in_case_or_not_at_all(frame):
     both = frame.rename(columns={"b": "A"})
     assert np.array_equal(load(both, both[["A", "a"]]).target.values, frame[["a", "b"]])
-    assert list(load(frame.rename(columns={"b": "a"})).X.columns) == ["a", "a.1"]
+    assert list(load(frame.rename(columns={"b": "a"})).as_numbers().columns) == ["a", "a.1"]
 
 
 def test_a_table_without_a_header_is_matched_by_position(frame):
     frame[["y", "a", "b"]].to_csv("t.csv", index=False)
     np.save("u.npy", frame[["a", "b"]])
-    data = Tables().load("t.csv", label="y", target="u.npy")
-    assert np.array_equal(data.target.values, data.X)
+    data = load_file("t.csv", label="y", target="u.npy")
+    assert np.array_equal(data.target.values, data.as_numbers())
     assert said(data, "by position")
 
 
@@ -224,12 +228,12 @@ def test_missing_values_are_counted_under_every_policy(frame, gappy):
 
     dropped = load(gappy, missing="drop")
     assert list(dropped.sample.rows) == [row for row in range(12, ROWS) if row != 40]
-    assert np.array_equal(dropped.X, frame.loc[dropped.sample.rows, ["a", "b"]])
-    assert list(dropped.y) == list(frame["y"][dropped.sample.rows])
+    assert np.array_equal(dropped.as_numbers(), frame.loc[dropped.sample.rows, ["a", "b"]])
+    assert list(dropped.classes) == list(frame["y"][dropped.sample.rows])
 
     imputed = load(gappy, missing="impute")
-    assert np.array_equal(imputed.X["a"][12:], frame["a"][12:])
-    assert set(imputed.X["a"][:12]) <= set(frame["a"][12:])
+    assert np.array_equal(imputed.as_numbers()["a"][12:], frame["a"][12:])
+    assert set(imputed.as_numbers()["a"][:12]) <= set(frame["a"][12:])
     for data in dropped, imputed:
         assert said(data, counts)
         assert said(data, "different rates, which can bias the result: 'a' (40% in 'no', 0% in")
@@ -237,8 +241,8 @@ def test_missing_values_are_counted_under_every_policy(frame, gappy):
 
 
 def test_imputing_ignores_the_order_of_rows_and_columns(gappy):
-    turned = load(gappy.iloc[::-1, ::-1], missing="impute").X
-    assert np.array_equal(load(gappy, missing="impute").X, turned.iloc[::-1, ::-1])
+    turned = load(gappy.iloc[::-1, ::-1], missing="impute").as_numbers()
+    assert np.array_equal(load(gappy, missing="impute").as_numbers(), turned.iloc[::-1, ::-1])
 
 
 def test_dropping_a_whole_class_is_refused(gappy):
@@ -252,24 +256,27 @@ def test_rows_without_a_label(frame):
     data = load(frame)
     assert 3 not in data.sample.rows
     assert said(data, "dropped 1 row with a missing label (first: t.csv, line 5)")
-    assert load(frame, keep_rows=True).y[3] == "(no label)"
+    assert load(frame, keep_rows=True).classes[3] == "(no label)"
 
 
 def test_datasets_stand_for_files_and_a_file_wins(frame):
-    wine = Tables().load("wine_quality")
-    assert wine.X.shape == (6497, 11)
+    wine = load_file("wine_quality")
+    assert wine.as_numbers().shape == (6497, 11)
     assert wine.label == "class"
-    assert list(Tables(columns=["pH,domain"]).load("wine_quality").X.columns) == ["pH", "domain"]
-    toy = Tables().load("toy1", seed=1)
-    assert list(toy.y) == ["p"] * 1000 + ["q"] * 1000
-    assert toy.X.equals(Tables().load("toy1", seed=1).X)
-    assert not toy.X.equals(Tables().load("toy1", seed=2).X)
+    assert list(load_file("wine_quality", columns=["pH,domain"]).as_numbers().columns) == [
+        "pH",
+        "domain",
+    ]
+    toy = load_file("toy1", seed=1)
+    assert list(toy.classes) == ["p"] * 1000 + ["q"] * 1000
+    assert toy.as_numbers().equals(load_file("toy1", seed=1).as_numbers())
+    assert not toy.as_numbers().equals(load_file("toy1", seed=2).as_numbers())
     frame.to_csv("toy1", index=False)
-    assert len(Tables().load("toy1", label="y").X) == ROWS
+    assert len(load_file("toy1", label="y").as_numbers()) == ROWS
 
 
 def read(p, q=None, **options):
-    return read_samples({"P": p} if q is None else {"P": p, "Q": q}, rng=None, **options)
+    return read_samples({"P": p} if q is None else {"P": p, "Q": q}, Options(**options), None)
 
 
 @pytest.mark.parametrize("name", ["status_id", "NO", "index", "patientID", "id"])
@@ -356,7 +363,7 @@ def test_durations_are_amounts_of_time(table):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_durations_in_files(suffix):
     getattr(WAITS.assign(x=0.5), f"to_{suffix}")(f"t.{suffix}", index=False)
-    sample = Tables(columns=["wait"]).load(f"t.{suffix}", need_label=False).sample
+    sample = load_file(f"t.{suffix}", columns=["wait"]).sample
     np.testing.assert_array_equal(sample.values[:, 0], SECONDS)
 
 
@@ -374,14 +381,14 @@ def test_dates_fall_into_periods(form):
         lambda d: d.index == 3
     )
     pd.DataFrame({"day": days.dt.strftime(form), "x": 1}).to_csv("t.csv", index=False)
-    (source,), options = Tables().open(["t.csv"], 0, ()), Tables().column_options()
+    (source,), options = open_sheets(["t.csv"], Options()), Options()
     week = days.dt.isocalendar()
     for every, expected in {
         "day": days.dt.strftime("%Y-%m-%d"),
         "week": week.year.astype(str) + "-W" + week.week.astype(str).str.zfill(2),
         "quarter": days.dt.to_period("Q").dt.strftime("%Y-Q%q"),
     }.items():
-        labels = read_labels(by_period(source, "day", every, options).sheet, "day", options)
+        labels = read_labels(by_period(source, "day", every, options), "day", options)
         assert labels.codes[3] == -1
         assert list(np.take(labels.values, np.delete(labels.codes, 3))) == list(expected.drop(3))
 

@@ -6,9 +6,10 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from divbench import Context
+from divbench._support.options import Options
 from divbench.api.pairs import SamplePair, read_pair
-from divbench.cli.tables import Tables
-from divbench.io.pairs import load_pair
+from divbench.io.pairs import Pairs
+from divbench.io.sources import open_sheets
 
 seeded = settings(
     max_examples=15,
@@ -81,6 +82,5 @@ def test_a_round_trip_through_a_file(drawn, suffix, index):
     files = [f"p.{suffix}", f"q.{suffix}"]
     for frame, file in zip((p, q), files, strict=True):
         getattr(frame.set_axis(frame.index / 7), f"to_{suffix}")(file, index=index)
-    options, sources = Tables().column_options(), Tables().open(files, 0, ())
-    matched, _ = load_pair(sources, options, by=None, groups=(), max_rows=None, seed=0)
+    matched, _ = Pairs(open_sheets(files, Options()), Options()).only()
     assert contents(SamplePair(matched, False, "auto", Context(0))) == prepared(p, q)

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 from divbench import InputError
-from divbench.cli.tables import Tables
-from divbench.data.frames import options
+from divbench.data.frames import limits
 from divbench.io import readers
+from files import load_file
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -37,13 +37,13 @@ def csv(frame=FRAME, **how):
 def load(content, name="t.csv", label="group", **given):
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Tables(**given).load(name, label=label, need_label=False)
+    return load_file(name, label=label, **given)
 
 
 def assert_clean(data):
-    assert np.array_equal(data.X, NUMBERS)
-    assert list(data.X.columns.str.lower()) == ["weight", "income", "change"]
-    assert list(data.y) == list(FRAME["group"])
+    assert np.array_equal(data.as_numbers(), NUMBERS)
+    assert list(data.as_numbers().columns.str.lower()) == ["weight", "income", "change"]
+    assert list(data.classes) == list(FRAME["group"])
 
 
 def with_line(number, text):
@@ -123,7 +123,7 @@ def test_one_column_with_decimal_commas(header):
         with pytest.raises(InputError, match="--decimal ','"):
             load(content, label=None)
     data = load(content, label=None, decimal=",", delimiter=None if header else ";")
-    assert data.X.to_numpy().ravel().tolist() == [1.5, 2.25, 3.5]
+    assert data.as_numbers().to_numpy().ravel().tolist() == [1.5, 2.25, 3.5]
 
 
 def test_a_comma_before_three_digits_is_never_guessed():
@@ -149,7 +149,7 @@ def test_parquet_with_an_index_and_categories():
 
 def test_arrays_but_no_pickles():
     np.save("t.npy", NUMBERS)
-    assert np.array_equal(load(None, "t.npy", label=None).X, NUMBERS)
+    assert np.array_equal(load(None, "t.npy", label=None).as_numbers(), NUMBERS)
     np.save("t.npy", FRAME.to_numpy())
     with pytest.raises(InputError, match="pickle"):
         load(None, "t.npy")
@@ -163,8 +163,8 @@ def test_a_workbook_with_notes_a_title_and_an_offset():
         (FRAME[:20]).to_excel(book, sheet_name="Old", index=False)
     data = load(None, "t.xlsx")
     assert_clean(data)
-    assert "read sheet 'Data'; --sheet can choose 'Notes', 'Old'" in data.warnings[0]
-    assert len(load(None, "t.xlsx", sheet="old").X) == 20
+    assert "read sheet 'Data'; --sheet can choose 'Notes', 'Old'" in data.matched.notes[0]
+    assert len(load(None, "t.xlsx", sheet="old").as_numbers()) == 20
     book = openpyxl.load_workbook("t.xlsx")
     book["Data"]["C7"] = "#DIV/0!"
     book.save("t.xlsx")
@@ -188,7 +188,7 @@ def test_a_workbook_with_notes_a_title_and_an_offset():
     ],
 )
 def test_the_first_row_is_kept_unless_it_is_a_header(content, rows):
-    assert len(load(content, label=None).X) == rows
+    assert len(load(content, label=None).as_numbers()) == rows
 
 
 def test_aligned_numbers_before_a_tab_and_a_quoted_name():
@@ -199,8 +199,8 @@ def test_aligned_numbers_before_a_tab_and_a_quoted_name():
 
 
 def test_the_header_can_be_declared():
-    assert list(load("7,3\n1,2\n3,1\n", label=None, header=True).X.columns) == ["7", "3"]
-    assert len(load(csv(pd.DataFrame(NUMBERS)), label=None, header=False).X) == 31
+    assert list(load("7,3\n1,2\n3,1\n", label=None, header=True).as_numbers().columns) == ["7", "3"]
+    assert len(load(csv(pd.DataFrame(NUMBERS)), label=None, header=False).as_numbers()) == 31
 
 
 @pytest.mark.parametrize("cell", ["12 kg", "#DIV/0!", "inf", "-Infinity", "1e999", "2024-03-01"])
@@ -238,9 +238,9 @@ def test_unusable_files(name, content, message):
 @pytest.mark.parametrize(
     ("module", "limit"),
     [
-        (options, "MOST_ROWS"),
-        (options, "MOST_COLUMNS"),
-        (options, "MOST_CELLS"),
+        (limits, "MOST_ROWS"),
+        (limits, "MOST_COLUMNS"),
+        (limits, "MOST_CELLS"),
         (readers, "MOST_BYTES"),
     ],
 )
@@ -253,7 +253,7 @@ def test_limits(monkeypatch, module, limit):
 @pytest.mark.parametrize(
     ("line", "module", "limit"),
     [
-        (b"1.5,2.5\n", options, "MOST_ROWS"),
+        (b"1.5,2.5\n", limits, "MOST_ROWS"),
         (b"1.5," * 999 + b"2\n", readers, "MOST_BYTES"),
         (b"0000", readers, "MOST_BYTES_IN_A_LINE"),
     ],
@@ -261,7 +261,7 @@ def test_limits(monkeypatch, module, limit):
 )
 def test_an_archive_past_a_limit_is_refused_without_being_kept(monkeypatch, line, module, limit):
     content = gzip.compress(line * (2**20 // len(line))) * 64
-    monkeypatch.setattr(module, limit, 2**20 if module is options else 2**25)
+    monkeypatch.setattr(module, limit, 2**20 if module is limits else 2**25)
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match="over the limit"):
@@ -294,7 +294,9 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(seed):
         for place in rng.integers(len(text), size=rng.integers(4)):
             text[place] = pieces[rng.integers(len(pieces))]
         try:
-            outcomes.add(bool(np.isfinite(load("".join(text), label=None).X).all(axis=None)))
+            outcomes.add(
+                bool(np.isfinite(load("".join(text), label=None).as_numbers()).all(axis=None))
+            )
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
@@ -303,10 +305,14 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(seed):
 def test_a_bare_column_of_decimal_commas_is_never_silently_two_columns():
     with pytest.raises(InputError, match="--decimal ','"):
         load("0,125\n-0,5\n1,07\n", label=None)
-    assert load(None, label=None, decimal=",").X.to_numpy().tolist() == [[0.125], [-0.5], [1.07]]
+    assert load(None, label=None, decimal=",").as_numbers().to_numpy().tolist() == [
+        [0.125],
+        [-0.5],
+        [1.07],
+    ]
     pairs = load("3,12\n4,7\n9,30\n", label=None)
-    assert pairs.X.shape == (3, 2)
-    assert any("--decimal ','" in note for note in pairs.warnings)
+    assert pairs.as_numbers().shape == (3, 2)
+    assert any("--decimal ','" in note for note in pairs.matched.notes)
 
 
 @pytest.mark.parametrize("separator", [" ", "\t"])

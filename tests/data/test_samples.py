@@ -11,9 +11,9 @@ import pytest
 import divbench
 from divbench import Column, Context, InputError, Problem, Sample
 from divbench.catalog.registry import load_catalog
-from divbench.cli.tables import Tables
 from divbench.data import prepare
 from divbench.data.frames.inputs import read_rows
+from files import load_file
 
 ROWS = 200
 
@@ -86,7 +86,7 @@ def test_rows_keep_their_places(frames):
     assert "Not looked at:" in result.verdict
     table = pd.concat(frames, keys=["a", "b"], names=["g", "row"]).reset_index("g")
     table.to_csv("t.csv", index=False)
-    data = Tables(missing="drop").load("t.csv", label="g", max_rows=50)
+    data = load_file("t.csv", label="g", max_rows=50, missing="drop")
     assert np.array_equal(data.sample.values[:, 0], table["size"].iloc[data.sample.rows])
 
 
@@ -94,7 +94,7 @@ def test_a_category_dtype_is_believed():
     words = ["NA", "a", "A", "a ", "", *(f"w{i}" for i in range(95))]
     frame = pd.DataFrame({"shop_id": words, "grade": np.arange(100) % 4}).astype("category")
     frame.to_parquet("t.parquet")
-    saved = Tables().load("t.parquet", need_label=False).sample
+    saved = load_file("t.parquet").sample
     for sample in seen(frame[:50], frame[50:])[0], saved:
         assert sorted(sample.columns[0].levels) == sorted(words)
         assert sample.columns[1].levels == ("0", "1", "2", "3")

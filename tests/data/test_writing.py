@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from divbench import InputError
-from divbench.cli.tables import Tables
 from divbench.io.writers import write_extended
+from files import load_file
 
 HEADER = '\ufeffcode;"size" ;note;y\r\n'
 LINES = ['007;1,50;"two\nlines";a\r\n', "008; 2,5;=1+1;b\r\n", "009;3,25;é;a\r\n", "010;NA;;b"]
@@ -24,7 +24,7 @@ LINES = ['007;1,50;"two\nlines";a\r\n', "008; 2,5;=1+1;b\r\n", "009;3,25;é;a\r\
 @pytest.fixture
 def data():
     Path("t.csv").write_bytes((HEADER + "\r\n" + "".join(LINES)).encode())
-    return Tables().load("t.csv", label="y")
+    return load_file("t.csv", label="y")
 
 
 def test_text_is_written_back_byte_for_byte(data):
@@ -36,7 +36,7 @@ def test_text_is_written_back_byte_for_byte(data):
 
 def test_the_encoding_is_kept():
     Path("t.csv").write_text("x,y\n1.5,é\n2.5,b\n", encoding="utf-16")
-    Tables(encoding="utf-16").load("t.csv", label="y").write({Path("a.csv"): [0]})
+    load_file("t.csv", label="y", encoding="utf-16").write({Path("a.csv"): [0]})
     assert Path("a.csv").read_text(encoding="utf-16") == "x,y\n1.5,é\n"
 
 
@@ -63,7 +63,7 @@ def test_other_formats_keep_numbers_codes_and_text(data):
 def test_typed_formats_round_trip(suffix, save, read):
     days = pd.date_range("2024-01-01", periods=4)
     save(pd.DataFrame({"x": [1.5, 2.5, None, 4.5], "day": days, "y": [*"abab"]}), f"t.{suffix}")
-    Tables().load(f"t.{suffix}", label="y").write({Path(f"a.{suffix}"): [1, 2]})
+    load_file(f"t.{suffix}", label="y").write({Path(f"a.{suffix}"): [1, 2]})
     expected = read(f"t.{suffix}").iloc[1:3].reset_index(drop=True)
     pd.testing.assert_frame_equal(read(f"a.{suffix}").reset_index(drop=True), expected)
 
@@ -71,7 +71,7 @@ def test_typed_formats_round_trip(suffix, save, read):
 def test_an_array_keeps_its_type():
     array = np.array([[1, 0], [5, 1], [3, 0]], dtype=np.int16)
     np.save("t.npy", array)
-    Tables().load("t.npy", label="x1").write({Path("a.npy"): [0, 2]})
+    load_file("t.npy", label="x1").write({Path("a.npy"): [0, 2]})
     np.testing.assert_array_equal(np.load("a.npy"), array[[0, 2]], strict=True)
 
 
@@ -128,7 +128,7 @@ def exact_as(suffix):
         pq.write_table(pa.table(EXACT), path)
     else:
         exact_as("parquet").write({path: range(4)})
-    return Tables(columns=["amount"]).load(path, need_label=False)
+    return load_file(path, columns=["amount"])
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_every_value_survives_any_pair_of_formats(source, target):
     expected["note"][0] = "'=1+1" if target == "tsv" else "=1+1"
     data.write({some: np.arange(4)})
     assert cells_of(some) == expected
-    write_extended([data.sheet] * 2, [{"y": np.full(4, 0.5)}] * 2, extended)
+    write_extended([data.sheets[0]] * 2, [{"y": np.full(4, 0.5)}] * 2, extended)
     assert cells_of(extended) == {name: 2 * each for name, each in expected.items()} | {
         "y_": ["0.5"] * 8
     }
@@ -152,7 +152,7 @@ def test_a_worksheet_keeps_the_type_of_each_cell():
     for row in [("x", "grade"), *zip([0.5, 1.5, 2.5, 3.5, 4.5], values, strict=True)]:
         book.active.append(row)
     book.save("t.xlsx")
-    data = Tables(columns=["x"]).load("t.xlsx", need_label=False)
+    data = load_file("t.xlsx", columns=["x"])
     for suffix in "xlsx", "parquet", "csv":
         data.write({Path(f"a.{suffix}"): np.arange(5)})
     assert [cell.value for cell in openpyxl.load_workbook("a.xlsx").active["B"]][1:] == values
@@ -163,7 +163,7 @@ def test_a_worksheet_keeps_the_type_of_each_cell():
 def test_an_array_never_rounds_an_id():
     pq.write_table(pa.table(EXACT).select(["amount", "account"]), "t.parquet")
     with pytest.raises(InputError, match="1234567890123456789"):
-        Tables().load("t.parquet", need_label=False).write({Path("a.npy"): [0, 1]})
+        load_file("t.parquet").write({Path("a.npy"): [0, 1]})
 
 
 def test_a_closed_pipe_loses_no_file_and_changes_no_status():

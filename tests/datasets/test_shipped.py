@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import divbench
+from divbench._support.options import Options
 from divbench.catalog.registry import load_catalog
-from divbench.data.frames.options import ReadOptions
-from divbench.io.sources import open_source
+from divbench.io.sources import open_sheets
 from divbench_builtin.datasets.tables import sources
 
 CATALOG = load_catalog()
@@ -27,8 +27,8 @@ def test_every_shipped_table_has_a_link_a_licence_and_its_changes():
     [("adult", "income", 15), ("bank", "y", 21), ("coupons", "Y", 26), ("shoppers", "Revenue", 18)],
 )
 def test_a_mixed_table_is_itself_to_a_command_and_numbers_to_most_tasks(name, label, columns):
-    source = open_source(name, ReadOptions(), seed=0)
-    assert (source.label, len(source.sheet.names)) == (label, columns)
+    [sheet] = open_sheets([name], Options())
+    assert (sheet.label, len(sheet.names)) == (label, columns)
     [table] = CATALOG.select_datasets([name])
     assert isinstance(table, divbench.Table)
     frame = table.load()

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from divbench import InputError
-from divbench.cli.tables import Tables
+from divbench._support.options import Options
 from divbench.data.frames.inputs import read_classified, read_samples
+from files import load_file
 
 RNG = np.random.default_rng(0)
 P = pd.DataFrame({"who": list("aabbcc"), "x": RNG.normal(size=6)})
@@ -14,7 +15,7 @@ Q = pd.DataFrame({"x": RNG.normal(size=4), "Who": list("ccdd")})
 
 
 def read(p=P, q=Q, **options):
-    return read_samples({"P": p, "Q": q}, rng=RNG, **options)
+    return read_samples({"P": p, "Q": q}, Options(**options), RNG)
 
 
 def test_a_column_and_arrays_of_ids_give_the_same_subjects():
@@ -27,9 +28,9 @@ def test_a_column_and_arrays_of_ids_give_the_same_subjects():
 
 def test_subjects_follow_their_rows_and_a_target_needs_none(tmp_path):
     table, y = P.assign(x=P.x.mask(P.index == 1)), [0, 1] * 3
-    found = read_classified(table, y, Q[["x"]], subject="who", missing="drop", rng=RNG)
+    found = read_classified(table, y, Q[["x"]], Options(subject="who", missing="drop"), RNG)
     table.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
-    data = Tables(missing="drop").load(tmp_path / "t.csv", label="y", subject="who")
+    data = load_file(tmp_path / "t.csv", label="y", subject="who", missing="drop")
     assert data.sample.subjects.tolist() == [0, 1, 1, 2, 2]
     assert found.matched.samples[0].subjects.tolist() == [0, 1, 1, 2, 2]
     assert len(set(found.matched.samples[1].subjects) - {0, 1, 2}) == len(Q)

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from divbench._support.arrays import Array
-from divbench._support.context import Context
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Caveat, Routine
+from divbench._support.options import Missing, Options, Ties
 from divbench._support.stages import stage
 from divbench._support.wording import counted, quoted
 from divbench.api.diff.changes import percent
@@ -32,10 +32,10 @@ from divbench.api.diff.result import Diff, Diffs, Scores
 from divbench.api.diff.score_tests import LEVEL, two_sided
 from divbench.api.diff.subgroups import Subgroup
 from divbench.api.diff.verdicts import differs, is_open
-from divbench.api.estimate import Estimation, Missing, Result, Ties, choose_estimators
+from divbench.api.estimate import Estimation, Result, choose_estimators
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.data.frames.inputs import read_samples, sheet_of
-from divbench.data.frames.options import ColumnOptions
+from divbench.data.frames.order import with_order_explained
 from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 from divbench.learn.pooling import FEWEST_ROWS
@@ -82,9 +82,8 @@ def diff(
     >>> diff(rows[:300], rows[300:] + [0, 20]).columns["change"][0]
     'median 50.1 to 70.1 (a shift of about +20)'
     """
-    settings = Settings(standardize, ties, seed, plugins, label, prediction)
-    options = {"given": given, "weights": weights, "subject": subject, "serial": serial}
-    found = compare(_read(p, q, "Q", settings, missing=missing, **options), settings)
+    options = Options.among(locals())
+    found = compare(_read(p, q, "Q", options), options)
     refuse_if_none_is_estimated([found])
     return found
 
@@ -114,10 +113,10 @@ def diff_many(
     >>> diff_many(rows[0], {"May": rows[1], "June": rows[2] + 2}).above(0.02)
     ['June']
     """
+    options = Options.among(locals())
     if not isinstance(tables, Mapping):
         raise InputError("tables must be a dict from names to tables, as in {'March': frame}")
     check_names([str(name) for name in tables])
-    settings = Settings(standardize, ties, seed, plugins, label, prediction, len(tables))
     by_table = zip(
         tables.items(),
         _for_each_pair("subject", subject, len(tables)),
@@ -126,18 +125,16 @@ def diff_many(
     )
     found = {}
     for (name, q), ids, own in by_table:
-        options = {"given": given, "weights": own, "subject": ids, "serial": serial}
         try:
-            found[str(name)] = compare(
-                _read(p, q, str(name), settings, missing=missing, **options), settings
-            )
+            pair = _read(p, q, str(name), replace(options, subject=ids, weights=own))
+            found[str(name)] = compare(pair, options, len(tables))
         except InputError as error:
             raise type(error)(f"with {name} as Q: {error}") from None
     refuse_if_none_is_estimated(list(found.values()))
     return Diffs(found)
 
 
-def check_names(names: Sequence[str]) -> None:
+def check_names(names: list[str]) -> list[str]:
     """Of the tables to compare with one reference."""
     if not 1 <= len(names) <= MOST_TABLES:
         raise InputError(
@@ -146,6 +143,7 @@ def check_names(names: Sequence[str]) -> None:
         )
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"the table {repeated[0]} is named twice")
+    return names
 
 
 def refuse_if_none_is_estimated(diffs: Sequence[Diff]) -> None:
@@ -153,30 +151,6 @@ def refuse_if_none_is_estimated(diffs: Sequence[Diff]) -> None:
         p, q = diffs[0].names
         which = f"with {p} as P and {q} as Q: " * ((p, q) != ("P", "Q"))
         raise NotApplicable(f"{which}{diffs[0].unjudged}")
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`tables` is how many comparisons the error rates must cover."""
-
-    standardize: bool
-    ties: str
-    seed: int
-    plugins: PluginPaths
-    label: str | None = None
-    prediction: str | None = None
-    tables: int = 1
-
-    def __post_init__(self) -> None:
-        if self.prediction is not None and self.label is None:
-            raise InputError("a prediction is judged against a label; name that column too")
-        if not all(each is None or isinstance(each, str) for each in (self.label, self.prediction)):
-            raise InputError("label and prediction each take the name of a column")
-
-    @property
-    def aside(self) -> list[str]:
-        """The columns that are no inputs."""
-        return [each for each in (self.label, self.prediction) if each is not None]
 
 
 @dataclass(frozen=True)
@@ -193,14 +167,14 @@ class TablePair:
     quotable: Sequence[str] = ()
 
 
-def compare(pair: TablePair, settings: Settings) -> Diff:
-    """A pair that cannot be compared gives an estimate with a `problem`."""
+def compare(pair: TablePair, options: Options, tables: int = 1) -> Diff:
+    """The error rates hold for so many `tables`. If it cannot be done, that is a `problem`."""
     try:
         if (fewest := min(map(len, pair.matched.samples))) < FEWEST_ROWS:
             whose = "P's " * (fewest < len(pair.matched.samples[1]))
             verb = "is" if fewest == 1 else "are"
             raise NotApplicable(f"{whose}{counted(fewest, 'row')} {verb} too few to judge")
-        return _compare(pair, settings)
+        return _compare(pair, options, tables)
     except NotApplicable as error:
         p, q = pair.matched.samples
         estimate = Result(
@@ -214,22 +188,20 @@ def compare(pair: TablePair, settings: Settings) -> Diff:
         return _diff(pair, estimate, str(error))
 
 
-def _compare(pair: TablePair, settings: Settings) -> Diff:
+def _compare(pair: TablePair, options: Options, tables: int) -> Diff:
     with stage("estimating js", parts=4 + (pair.outcomes is not None)) as progress:
-        (estimator,) = choose_estimators([DEFAULT_ESTIMATOR], settings.plugins)
-        matched = pair.matched
+        (estimator,) = choose_estimators([DEFAULT_ESTIMATOR], options.plugins)
         if pair.outcomes is not None:
-            pair.outcomes.check(matched.names)
-            matched = pair.outcomes.order_settled(matched)
-        estimation = Estimation(matched, settings.standardize, settings.ties, settings.seed)
-        estimate, context = _among(estimation.run(estimator), settings.tables), estimation.context
+            pair.outcomes.check(pair.matched.names)
+        estimation = Estimation(pair.matched, options)
+        estimate, context = _among(estimation.run(estimator), tables), estimation.context
         if estimate.problem:
             raise NotApplicable(estimate.problem)
         p, q = estimation.matched.samples
-        fit = load_catalog(settings.plugins).ratios[DEFAULT_RATIO](p, q, context)  # from the memo
+        fit = load_catalog(options.plugins).ratios[DEFAULT_RATIO](p, q, context)  # from the memo
 
         progress.advance("comparing columns")
-        findings = Findings(estimation, settings.tables)
+        findings = Findings(estimation, tables)
         outlines = {each.name: outline(each.tally) for each in findings.changed[:_MOST_DRAWN]}
 
         progress.advance("seeking subgroups")
@@ -256,7 +228,7 @@ def _compare(pair: TablePair, settings: Settings) -> Diff:
                         " label or the model nothing can be told there"
                     )
                 )
-            found |= _on_outcomes(estimation, estimate, pair.outcomes, log_ratio, settings.tables)
+            found |= _on_outcomes(estimation, estimate, pair.outcomes, log_ratio, tables)
 
     read = pair.matched.samples
     pair = replace(pair, quotable=[*pair.quotable, *findings.common_levels()])
@@ -354,17 +326,15 @@ def _among(estimate: Result, tables: int) -> Result:
     return replace(estimate, interval=(low, high), p_value=p_value)
 
 
-def _read(p: Any, q: Any, name: str, settings: Settings, **options: Any) -> TablePair:
+def _read(p: Any, q: Any, name: str, options: Options) -> TablePair:
     # The scores follow the rows as they are passed, wherever a `Sample` has them from.
     p, q = (replace(e, rows=np.arange(len(e))) if isinstance(e, Sample) else e for e in (p, q))
-    rng = Context(settings.seed).generator("missing")
-    matched = read_samples({"P": p, "Q": q}, exclude=settings.aside, rng=rng, **options)
-    outcomes = None
-    if settings.label is not None:
-        sheets, plain = [sheet_of("P", p), sheet_of("Q", q)], ColumnOptions(has_flags=False)
-        outcomes = Outcomes.read(sheets, settings.label, settings.prediction, plain)
+    matched = read_samples({"P": p, "Q": q}, replace(options, exclude=options.outcomes))
+    sheets = [sheet_of("P", p), sheet_of("Q", q)] if options.outcomes else []
+    if outcomes := Outcomes.read(sheets, options):
+        matched = with_order_explained(matched, sheets, options)
         outcomes = outcomes.of_rows((0, 1), matched.samples)
-    headings = [each for each in options.values() if isinstance(each, str)]
+    headings = [each for each in (options.subject, options.weights) if isinstance(each, str)]
     return TablePair(matched, ("P", name), (len(p), len(q)), outcomes, headings)
 
 

@@ -16,13 +16,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from divbench._support.arrays import Array
-from divbench._support.context import Context
 from divbench._support.errors import unknown_name
 from divbench._support.notes import caveats_in, ordinary
+from divbench._support.options import Missing, Options
 from divbench.api.diff.changes import percent
 from divbench.api.diff.columns import FEWEST_ROWS_NAMED
 from divbench.api.diff.findings import DEFAULT_RATIO
-from divbench.api.estimate import Estimation, Missing
+from divbench.api.estimate import Estimation
 from divbench.catalog.registry import load_catalog
 from divbench.contracts import Ratio
 from divbench.data.contrasts import effective_count
@@ -75,9 +75,8 @@ class DensityRatio(BaseEstimator):  # type: ignore[misc]
             if ratio not in known:
                 raise unknown_name("ratio", str(ratio), known)
             ratio = known[ratio]
-        rng, tables = Context(self.seed).generator("missing"), {"P": p, "Q": q}
-        read = read_samples(tables, missing=self.missing, subject=subject, serial=serial, rng=rng)
-        estimation = Estimation(read, False, "auto", self.seed)
+        options = Options(missing=self.missing, seed=self.seed, subject=subject, serial=serial)
+        estimation = Estimation(read_samples({"P": p, "Q": q}, options), options)
         target, source = estimation.matched.samples
         fit = ratio(target, source, estimation.context)
         self._log_ratio, self._columns = fit.log_ratio, source.columns

@@ -9,15 +9,13 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.errors import InputError
+from divbench._support.options import Options
 from divbench._support.wording import listed, quoted
 from divbench.data.columns import Column
-from divbench.data.dependence import alike_columns, settle_dependence
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.kinds import Feature, judge
-from divbench.data.frames.names import as_known, find_column, find_columns
-from divbench.data.frames.options import ColumnOptions
+from divbench.data.frames.names import find_column, find_columns
 from divbench.data.frames.sheet import Sheet
-from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 from divbench.learn.pooling import FEWEST_ROWS
 from divbench.learn.scores import standardised
@@ -43,12 +41,12 @@ class Outcomes:
     are_probabilities: bool = False
 
     @classmethod
-    def read(
-        cls, sheets: Sequence[Sheet], label: str, prediction: str | None, options: ColumnOptions
-    ) -> Outcomes:
-        """Only the first table needs the label."""
-        label = find_column(label, sheets[0].names)
-        cells = [_cells(sheet, label, options) for sheet in sheets]
+    def read(cls, sheets: Sequence[Sheet], options: Options) -> Outcomes | None:
+        """Only the first table needs the label. None if no label is named."""
+        if options.label is None:
+            return None
+        label, prediction = find_column(options.label, sheets[0].names), options.prediction
+        cells = [SheetColumn.named(sheet, label, options.na) for sheet in sheets]
         labelled = [each for each in cells if each is not None]
         has_label = np.repeat([each is not None for each in cells], [*map(len, sheets)])
         starts = np.cumsum([0, *map(len, sheets)])
@@ -107,44 +105,26 @@ class Outcomes:
                 f" {quoted(levels[0])}, but must be that of {quoted(levels[1])}; give 1 minus it"
             )
 
-    def order_settled(self, matched: Matched) -> Matched:
-        """Marked as independent rows, if sorting by the label explains why neighbours are alike."""
-        if matched.samples[0].serial is not None:
-            return matched
-        labels = np.split(self.labels, self.starts[1:-1])
-        whole = [
-            with_column(each, self.column, own)
-            for each, own in zip(matched.samples, labels, strict=True)
-        ]
-        return matched if alike_columns(whole) else settle_dependence(matched, serial=False)
-
 
 def with_column(sample: Sample, column: Column, values: Array) -> Sample:
     values = np.column_stack([sample.values, values])
     return replace(sample, values=values, columns=(*sample.columns, column))
 
 
-def _cells(sheet: Sheet, name: str, options: ColumnOptions) -> SheetColumn | None:
-    (own,) = as_known([name], sheet.names)
-    return SheetColumn(sheet, sheet.names.index(own), options.na) if own in sheet.names else None
-
-
-def _read(
-    cells: Sequence[SheetColumn], options: ColumnOptions, *, categorical: bool = False
-) -> Feature:
+def _read(cells: Sequence[SheetColumn], options: Options, *, categorical: bool = False) -> Feature:
     found = judge(cells, wanted=True, categorical=categorical, keep_case=options.keep_case)
     assert isinstance(found, Feature)  # as it was wanted
     return found
 
 
 def _predictions(
-    sheets: Sequence[Sheet], name: str, label: str, options: ColumnOptions
+    sheets: Sequence[Sheet], name: str, label: str, options: Options
 ) -> list[SheetColumn]:
     name, found = find_column(name, sheets[0].names), []
     if name == label:
         raise InputError(f"{quoted(name)} cannot be both the label and the prediction")
     for sheet in sheets:
-        if (cells := _cells(sheet, name, options)) is None or cells.missing.all():
+        if (cells := SheetColumn.named(sheet, name, options.na)) is None or cells.missing.all():
             raise InputError(f"{sheet.source} has no predictions in a column {quoted(name)}")
         found.append(cells)
     return found
@@ -154,7 +134,7 @@ def _as_classes(
     labelled: list[SheetColumn],
     scored: list[SheetColumn],
     y: Feature,
-    options: ColumnOptions,
+    options: Options,
     misfit: str,
 ) -> Array:
     """Each prediction's place among the label's levels, or one beyond them."""

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from divbench._support.arrays import Array, Mask
 from divbench._support.wording import quoted
 from divbench.data.columns import Cells, Column, Date, Duration
+from divbench.data.frames.names import as_known
 from divbench.data.frames.sheet import Sheet
 
 _MISSING = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "?", "\\n"]
@@ -34,6 +35,11 @@ class SheetColumn:
     index: int
     na: Sequence[str] = ()
     never_missing: Sequence[str] = ()
+
+    @classmethod
+    def named(cls, sheet: Sheet, name: str, na: Sequence[str] = ()) -> SheetColumn | None:
+        (own,) = as_known([name.strip()], sheet.names)
+        return cls(sheet, sheet.names.index(own), na) if own in sheet.names else None
 
     @property
     def name(self) -> str:
@@ -142,9 +148,8 @@ class SheetColumn:
             with suppress(ValueError):
                 values = np.where(values == float(token), np.nan, values)
         infinite = np.isinf(values)
-        return np.where(
-            infinite, np.nan, values
-        ) if infinite.any() else values, unreadable | infinite
+        finite = np.where(infinite, np.nan, values) if infinite.any() else values
+        return finite, unreadable | infinite
 
 
 def as_text(cells: Cells) -> Cells:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -11,12 +11,12 @@ import numpy as np
 from divbench._support.arrays import Array
 from divbench._support.errors import InputError
 from divbench._support.notes import Caveat, Routine
+from divbench._support.options import Options
 from divbench._support.wording import columns_named, counted, listed, quoted
 from divbench.data.columns import Category, Column, Duration, LeftOut
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.kinds import Refusal, amounts_of, judge, likely_subjects, refuse
 from divbench.data.frames.names import as_known, find_column, find_columns, match_columns
-from divbench.data.frames.options import ColumnOptions
 from divbench.data.frames.sheet import Sheet
 from divbench.data.frames.subjects import repeating_ids, with_subjects
 from divbench.data.matched import Matched
@@ -29,18 +29,18 @@ _SUMMARY = re.compile(r"(?i)(grand |sub)?totals?:?|sum|mean|average")
 
 def read_columns(
     sheets: Sequence[Sheet],
-    options: ColumnOptions,
+    options: Options,
     *,
     label: int | None = None,
-    reserved: Collection[str] = (),
+    required: Sequence[str] = (),
     every_column: bool = False,
     has_target: bool = False,
 ) -> Matched:
     """A sample for each sheet, with its missing values.
 
-    `label` is a column of the first sheet that is never a feature. `reserved` columns are features
-    only if asked for. With `every_column`, ids and free text are too. With `has_target`, only
-    the first sheet needs the subject column.
+    `label` is a column of the first sheet that is never a feature, and the `required` ones always
+    are. With `every_column`, so are ids and free text. With `has_target`, only the first sheet
+    needs the subject column.
     """
     positions, notes = match_columns(sheets, label)
     names = list(positions)
@@ -53,15 +53,17 @@ def read_columns(
         find_columns(patterns, names)
         for patterns in (options.columns, options.exclude, options.categorical, options.given)
     )
+    needed = given | find_columns(required, names)
+    reserved = {name for sheet in sheets for name in (sheet.label, sheet.domain)}
     subject = options.subject and find_column(options.subject, names, "subject column")
     weights = options.weights and find_column(options.weights, names, "column of weights")
     roles = [name for name in (label is not None and names[label], subject, weights) if name]
-    for name in (name for name in roles if roles.count(name) > 1 or name in given):
+    for name in (name for name in roles if roles.count(name) > 1 or name in needed):
         raise InputError(
             f"{quoted(name)} has two roles; the label or groups, the subject, the weights and"
             " what is given each need their own column"
         )
-    asked = (chosen or set(names)) - excluded - set(roles) | given
+    asked = (chosen or set(names)) - excluded - set(roles) | needed
     candidates = [name for name in names if name in asked]
     columns: list[Column] = []
     warnings: list[str] = []
@@ -71,7 +73,7 @@ def read_columns(
     for name in candidates:
         in_each = cells_of(name)
         cells = list(filter(None, in_each))
-        is_asked_for = name in chosen or name in given or name in categorical
+        is_asked_for = name in chosen or name in needed or name in categorical
         is_wanted = is_asked_for or every_column
         if not is_wanted and all(each.sheet.is_index(each.index) for each in cells):
             if not cells[0].missing.all():
@@ -197,7 +199,7 @@ def _described(column: LeftOut, sheets: Sequence[Sheet]) -> str:
     return f"{quoted(column.name)} ({', '.join(details)})"
 
 
-def _account(columns: Sequence[Column], left_out: str, options: ColumnOptions) -> Iterator[str]:
+def _account(columns: Sequence[Column], left_out: str, options: Options) -> Iterator[str]:
     if left_out:
         which = f"{left_out}{'; --columns overrides' if options.has_flags else ''}"
         yield Caveat(f"left out {which}", f"not looked at: {which}")

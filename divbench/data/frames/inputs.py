@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices
+from divbench._support.context import Context
 from divbench._support.errors import InputError
-from divbench._support.wording import check_choice, counted, quoted
+from divbench._support.options import Options
+from divbench._support.wording import counted, quoted
 from divbench.data.columns import Column
 from divbench.data.dependence import settle_dependence
-from divbench.data.frames.options import ColumnOptions, check_size
+from divbench.data.frames.limits import check_size
 from divbench.data.matched import Classified, Matched
-from divbench.data.missing import AS_GIVEN, MISSING_POLICIES, settle_missing
+from divbench.data.missing import AS_GIVEN, settle_missing
 from divbench.data.precision import in_one_precision
 from divbench.data.sample import Sample
 from divbench.data.weights import with_weights
@@ -27,48 +29,40 @@ if TYPE_CHECKING:
 # Set in a frame's `attrs` once its columns have been chosen, so that they are not judged again.
 ALL_FEATURES = "divbench.all_features"
 
+# Amounts have thin tails: a value that occurs once, and several far below the mean count.
+_FEWEST_RARE_VALUES, _RARE = 3, 0.1
+# Numbers name classes if there are at most this many. Whole ones have a limit only with thin tails.
+_MOST_FRACTIONAL_CLASSES, _MOST_SPARSE_FRACTIONAL_CLASSES = 10, 3
+_MOST_SPARSE_WHOLE_CLASSES = 20
+
 
 def read_samples(
-    tables: Mapping[str, Any],
-    *,
-    missing: str = "keep",
-    subject: Any = None,
-    serial: bool | None = None,
-    weights: Any = None,
-    given: str | Sequence[str] | None = None,
-    exclude: Sequence[str] = (),
-    rng: np.random.Generator,
+    tables: Mapping[str, Any], options: Options, rng: np.random.Generator | None = None
 ) -> Matched:
     """Arrays, data frames or `Sample`s, by their roles, as samples with the same columns.
 
     Frames go through the checks that files do. A `Sample`'s missing values are never refused.
-    `subject` and `weights` each name a column, which is then no feature, or hold an array for each
-    table. `given` and `exclude` name columns, and may be globs.
     """
-    matched, missing = _match(tables, missing, subject, serial, weights, given, exclude)
+    matched, missing = _match(tables, options)
+    rng = rng or Context(options.seed).generator("missing")
     return settle_missing(matched, missing, matched.sides, matched.roles, rng)[0]
 
 
 def read_classified(
     X: Any,
     y: Any,
-    X_target: Any = None,
-    *,
-    missing: str = "keep",
-    every_column: bool = False,
-    subject: Any = None,
-    serial: bool | None = None,
-    weights: Any = None,
+    X_target: Any,
+    options: Options,
     rng: np.random.Generator,
+    *,
+    every_column: bool = False,
 ) -> Classified:
     """`read_samples` for a labelled table, and perhaps unlabelled rows of another domain.
 
     With `every_column`, a frame's ids and free text are not left out. The target needs no subjects.
     """
     tables = {"X": X} if X_target is None else {"X": X, "X_target": X_target}
-    matched, missing = _match(
-        tables, missing, subject, serial, weights, every_column=every_column, has_target=True
-    )
+    matched, missing = _match(tables, options, every_column=every_column, has_target=True)
     rows = len(matched.samples[0])
     classes, codes, notes = _encode_labels(y, rows)
     groups = np.append(codes, np.full(len(matched.sides) - rows, len(classes)))
@@ -108,63 +102,68 @@ def sheet_of(role: str, table: Any) -> Sheet:
     return Sheet.of_frame(role, table)
 
 
+def amounts_in(y: Any) -> Array | None:
+    """The labels as floats if they are amounts, and None if they name classes."""
+    labels = np.asarray(y)
+    if str(getattr(y, "dtype", "")).lower().startswith("categor") or labels.ndim not in (1, 2):
+        return None
+    try:
+        numbers = labels.astype(np.float64).reshape(len(labels))
+    except (TypeError, ValueError):
+        return None
+    values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
+    rare = np.count_nonzero(counts <= max(_RARE * counts.sum() / max(len(counts), 1), 1))
+    is_sparse = rare >= _FEWEST_RARE_VALUES and counts.min() == 1
+    if (values == np.round(values)).all():
+        return numbers if is_sparse and len(values) > _MOST_SPARSE_WHOLE_CLASSES else None
+    most = _MOST_SPARSE_FRACTIONAL_CLASSES if is_sparse else _MOST_FRACTIONAL_CLASSES
+    return numbers if len(values) > most else None
+
+
 def _match(
     tables: Mapping[str, Any],
-    missing: str,
-    subject: Any,
-    serial: bool | None,
-    weights: Any,
-    given: str | Sequence[str] | None = None,
-    exclude: Sequence[str] = (),
+    options: Options,
     *,
     every_column: bool = False,
     has_target: bool = False,
 ) -> tuple[Matched, str]:
     """The samples with all that is said of their rows, and the policy for their missing values."""
-    check_choice("missing", missing, MISSING_POLICIES)
-    options = ColumnOptions(
-        exclude=exclude,
-        subject=subject if isinstance(subject, str) else None,
-        serial=serial,
-        weights=weights if isinstance(weights, str) else None,
-        given=[given] if isinstance(given, str) else [*map(str, () if given is None else given)],
-        has_flags=False,
-    )
     passed, roles = tuple(tables.values()), tuple(tables)
-    are_samples = all(isinstance(each, Sample) for each in passed)
-    are_named = options.subject or options.weights or options.given or exclude
+    subject, weights = (
+        e if isinstance(e, str) else None for e in (options.subject, options.weights)
+    )
+    are_samples, are_typed = all(isinstance(e, Sample) for e in passed), any(map(_is_typed, passed))
+    are_named = subject or weights or options.given or options.exclude
     if are_samples and not are_named and len({each.columns for each in passed}) == 1:
         matched = Matched(passed, roles, tuple(range(len(passed[0].columns))))
-    elif any(map(_is_typed, passed)) or options.given or exclude:
+    elif are_typed or options.given or options.exclude:
         from divbench.data.frames.features import read_columns
 
         sheets = [sheet_of(role, table) for role, table in tables.items()]
-        every_column |= are_samples or not any(map(_is_typed, passed))
+        every_column |= are_samples or not are_typed
         every_column |= all(getattr(each, "attrs", {}).get(ALL_FEATURES) for each in passed)
-        matched = read_columns(sheets, options, every_column=every_column, has_target=has_target)
+        by_name = replace(options, subject=subject, weights=weights)
+        matched = read_columns(sheets, by_name, every_column=every_column, has_target=has_target)
         matched = replace(matched, samples=tuple(map(_with_origin, matched.samples, passed)))
     elif are_named:
-        name = quoted(options.subject or options.weights)
+        name = quoted(subject or weights)
         raise InputError(f"an array has no column named {name}; pass that column's values")
     else:
         matched = _match_arrays(tables)
-        if missing == "refuse":
-            matched.check(
-                missing_allowed=False
-            )  # names the first one's row, as an array has no names
-    if subject is not None and not options.subject:
+        if options.missing == "refuse":  # by the first one's row, as an array has no names
+            matched.check(missing_allowed=False)
+    needed = 1 if has_target else len(roles)
+    if options.subject is not None and not subject:
         from divbench.data.frames.subjects import column_of_ids, with_subjects
 
-        arrays = _one_for_each(subject, "subject", "ids", roles, 1 if has_target else len(roles))
+        arrays = _one_for_each(options.subject, "subject", "ids", roles, needed)
         ids = list(map(column_of_ids, arrays, matched.samples, roles))
         matched = with_subjects(matched, ids, keep_case=True)
-    if weights is not None and not options.weights:
-        arrays = _one_for_each(
-            weights, "weights", "weights", roles, 1 if has_target else len(roles)
-        )
+    if options.weights is not None and not weights:
+        arrays = _one_for_each(options.weights, "weights", "weights", roles, needed)
         matched = with_weights(matched, arrays + [None] * (len(roles) - len(arrays)))
-    are_settled = are_samples and missing in ("keep", "refuse")
-    return settle_dependence(matched, serial=serial), AS_GIVEN if are_settled else missing
+    missing = AS_GIVEN if are_samples and options.missing in ("keep", "refuse") else options.missing
+    return settle_dependence(matched, serial=options.serial), missing
 
 
 def _match_arrays(tables: Mapping[str, Any]) -> Matched:

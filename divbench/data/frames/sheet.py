@@ -14,7 +14,7 @@ from divbench._support.arrays import Indices
 from divbench._support.errors import InputError
 from divbench._support.wording import columns_named
 from divbench.data.columns import Cells
-from divbench.data.frames.options import check_size
+from divbench.data.frames.limits import check_size
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Sheet:
     `decimal` is the decimal mark of the text cells. They may have digit grouping if `grouped`.
     `origin` has the rows as the file stores them, to be written back.
     `index` holds the positions of the columns that the file itself calls an index.
+    Only a registered dataset has a `label` or a `domain` of its own.
     """
 
     source: str
@@ -46,6 +47,8 @@ class Sheet:
     grouped: bool = False
     notes: list[str] = field(default_factory=list)
     index: Sequence[int] = ()
+    label: str | None = None
+    domain: str | None = None
     names: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
