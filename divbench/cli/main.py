@@ -3,6 +3,7 @@
 import atexit
 import functools
 import gc
+import importlib.util
 import io
 import sys
 from collections.abc import Callable
@@ -18,9 +19,23 @@ from divbench._support.progress import progress_shown
 from divbench.cli.output import say, tell
 
 
+def _put_off_numpy_extras() -> None:
+    """SciPy fetches all of NumPy's names, and to import these two is a tenth of a small run."""
+    import numpy as np
+
+    for name in ("f2py", "testing"):
+        spec = None if f"numpy.{name}" in sys.modules else importlib.util.find_spec(f"numpy.{name}")
+        if spec and spec.loader:
+            spec.loader = importlib.util.LazyLoader(spec.loader)
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(np, name, module)
+
+
 def _with_progress(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**given: Any) -> None:
+        _put_off_numpy_extras()
         is_typed_in = "-" in sys.argv and sys.stdin.isatty()  # the bar would erase the table
         with progress_shown() if sys.stderr.isatty() and not is_typed_in else nullcontext():
             command(**given)
@@ -80,7 +95,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     # Walking the objects of numba and pandas, at import and at exit, is a fifth of a small run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="divbench")

@@ -65,6 +65,7 @@ def warm_up() -> None:
         log_gaussian_sums(line, line, 1.0)
         LeaveOneOut(line, by_column=True).moments(np.ones(1))
         solve_widths(line.T)
+        distance_matrix(line, line)
 
 
 @cache

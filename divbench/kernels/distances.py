@@ -66,39 +66,43 @@ def distance_matrix(
     others: ArrayLike,
     metric: Literal["euclidean", "sqeuclidean", "cityblock"] = "euclidean",
 ) -> Array:
-    """SciPy's `cdist`, but several times as quick in many columns.
+    """SciPy's `cdist`, but quicker.
 
     >>> distance_matrix([[0, 0]], [[3, 4]], "cityblock")
     array([[7.]])
     """
     rows = as_rows(points)
     other = as_rows(others, rows.shape[1])
-    if rows.shape[1] < MANY_COLUMNS or not len(rows) * len(other):
-        from scipy.spatial.distance import cdist
-
-        return cdist(rows, other, metric)
-    if metric == "cityblock":
-        packets = pack(other)
-        sums = np.empty((len(rows), len(packets) * WIDTH))
-        seconds = 5e-11 * sums.size * rows.shape[1]
-        run_shares(partial(_add_gaps, rows, packets, sums), len(packets), seconds)
-        return np.ascontiguousarray(sums[:, : len(other)])
     matrix = np.empty((len(rows), len(other)))
-    for i, j, squared in over_blocks(lambda squared, _: squared, rows, other, own=False):
-        matrix[i, j] = squared
+    if not matrix.size:
+        return matrix
+    if rows.shape[1] < MANY_COLUMNS or metric == "cityblock":
+        work = partial(_add_gaps, rows, pack(other), metric != "cityblock", matrix)
+        run_shares(work, -(-len(rows) // _TILE), matrix.size * (5e-10 + 5e-11 * rows.shape[1]))
+    else:
+        for i, j, squared in over_blocks(lambda squared, _: squared, rows, other, own=False):
+            matrix[i, j] = squared
     return np.sqrt(matrix, out=matrix) if metric == "euclidean" else matrix
 
 
 @jit
-def _add_gaps(rows: Array, packets: Array, sums: Array, first: int, step: int) -> None:
-    columns, zero = rows.shape[1], splat(0.0)
-    for packet in range(first, len(packets), step):
-        for row in range(len(rows)):
-            lanes = zero
-            for j in range(columns):
-                gap = load(packets, packet * columns + j) - broadcast(rows, row * columns + j)
-                lanes += maximum(gap, zero - gap)
-            store(sums, row * len(packets) + packet, lanes)
+def _add_gaps(
+    rows: Array, packets: Array, squared: bool, sums: Array, first: int, step: int
+) -> None:
+    columns, zero, spare = rows.shape[1], splat(0.0), np.empty(WIDTH)
+    for top in range(first * _TILE, len(rows), step * _TILE):
+        for packet in range(len(packets)):
+            for row in range(top, min(top + _TILE, len(rows))):
+                lanes = zero
+                for j in range(columns):
+                    gap = load(packets, packet * columns + j) - broadcast(rows, row * columns + j)
+                    lanes += gap * gap if squared else maximum(gap, zero - gap)
+                if (packet + 1) * WIDTH <= sums.shape[1]:
+                    store(sums[row], packet, lanes)
+                else:
+                    store(spare, 0, lanes)
+                    for lane in range(sums.shape[1] % WIDTH):
+                        sums[row, packet * WIDTH + lane] = spare[lane]
 
 
 @jit

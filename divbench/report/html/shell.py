@@ -11,8 +11,6 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from divbench import __version__
 from divbench.report.text import display, printable
 
@@ -21,6 +19,8 @@ _JSON: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 
 def render(template: str, data: Any, **values: Any) -> str:
     """Fill a template that extends page.html with `values`. Its scripts read `data` as DATA."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
 
 from divbench.contracts import Array
 from divbench.learn import log_loss, logistic
@@ -14,7 +14,7 @@ _QUANTILES = 1000
 # In standard errors of a mean: even a flat fit needs a shape to stretch.
 _BLUR = np.array([-1.0, 1.0])
 _WIDEST_DEVIATION = 1000.0
-_TOLERANCE = 1e-10
+_TOLERANCE, _PRECISION = 1e-10, 1e-9
 
 
 def outline(log_ratio: Array, weights: Array) -> Array:
@@ -37,9 +37,7 @@ def stretched(log_ratio: Array, share: float, information: float) -> Array:
     def logits(log_scale: float) -> Array:
         scaled = math.exp(log_scale) * log_ratio
         reach = float(np.abs(scaled).max()) + abs(offset) + 1
-        return scaled + brentq(
-            lambda c: logistic(scaled + c).mean() - share, -reach, reach, xtol=1e-9
-        )
+        return scaled + _root(lambda c: float(logistic(scaled + c).mean()) - share, -reach, reach)
 
     def surplus(log_scale: float) -> float:
         logit = logits(log_scale)
@@ -47,7 +45,20 @@ def stretched(log_ratio: Array, share: float, information: float) -> Array:
 
     widest = math.log(_WIDEST_DEVIATION / float(log_ratio.std()))
     narrowest = widest + math.log(_TOLERANCE)
-    return (
-        logits(widest if surplus(widest) <= 0 else brentq(surplus, narrowest, widest, xtol=1e-8))
-        - offset
-    )
+    return logits(widest if surplus(widest) <= 0 else _root(surplus, narrowest, widest)) - offset
+
+
+def _root(rising: Callable[[float], float], low: float, high: float) -> float:
+    """By Ridders's (1979) method. To import SciPy's takes a tenth of a small command's time."""
+    at_low, at_high, guess, last = rising(low), rising(high), low, math.inf
+    while abs(guess - last) > _PRECISION and at_low < 0 < at_high:
+        middle = (low + high) / 2
+        at_middle = rising(middle)
+        step = (middle - low) * at_middle / math.sqrt(at_middle**2 - at_low * at_high)
+        last, guess = guess, middle - step
+        for place, value in (middle, at_middle), (guess, rising(guess)):
+            if value < 0:
+                low, at_low = place, value
+            else:
+                high, at_high = place, value
+    return guess

@@ -21,7 +21,6 @@ def load() -> None:
 
     warm_up()
     import_module("scipy.special")
-    import_module("scipy.spatial.distance")
 
 
 def kl_bias_reduced(p: Array, q: Array) -> float:
