@@ -14,7 +14,6 @@ import pytest
 import divbench
 from divbench.catalog.registry import load_catalog
 from divbench.engine import sandbox, worker
-from divbench.engine.job import Job
 
 PLUGIN = Path(__file__).with_name("faulty_plugin.py")
 
@@ -24,13 +23,10 @@ class _InProcess:
 
     def __init__(self, limits, stop):
         self._messages = deque()
+        self._executor = worker.Executor(self._messages.append)
 
     def send(self, message):
-        message = pickle.loads(pickle.dumps(message))
-        if isinstance(message, Job):
-            self._executor = worker.Executor(message, self._messages.append)
-        else:
-            self._executor.run(message)
+        self._executor.answer(pickle.loads(pickle.dumps(message)))
 
     def receive(self, phase):
         return self._messages.popleft()

@@ -39,8 +39,10 @@ def check(estimator: str | Entrant, *, plugins: PluginPaths = ()) -> list[Findin
     return findings
 
 
-def run_checks(entrants: Iterable[Entrant], measures: Mapping[str, Measure]) -> Iterator[Finding]:
-    shared = Context("check")
+def run_checks(
+    entrants: Iterable[Entrant], measures: Mapping[str, Measure], shared: Context | None = None
+) -> Iterator[Finding]:
+    shared = shared or Context("check")
     for entrant in entrants:
         kind = next(kind for kind in TRIALS if isinstance(entrant, kind))
         trial = TRIALS[kind](entrant, shared, measures)

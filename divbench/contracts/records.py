@@ -62,3 +62,7 @@ class Record:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError(f"a {type(self).__name__} needs a name, not {self.name!r}")
+
+    def with_parts(self) -> list[Record]:
+        """Itself, its parts, theirs, and so on."""
+        return [self, *(each for part in self.parts for each in part.with_parts())]

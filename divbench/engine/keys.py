@@ -39,10 +39,6 @@ def record_key(record: Record, code_key: Callable[[Record], str] = lambda record
     return digest(record.name, own, [record_key(part, code_key) for part in record.parts])
 
 
-def with_parts(record: Record) -> list[Record]:
-    return [record, *(each for part in record.parts for each in with_parts(part))]
-
-
 def table_key(frame: pd.DataFrame) -> str:
     """By content, so that the same table has the same key whatever file held it."""
     hashed = hashlib.sha256()
@@ -64,7 +60,7 @@ class Keys:
         self._by_owner: dict[int, str] = {}
 
     def __call__(self, record: Record) -> str:
-        for each in with_parts(record):  # with a revision too, it must not change during a run
+        for each in record.with_parts():  # with a revision too, it must not change during a run
             if not (each in self._origin and self._origin[each].is_builtin):
                 self._code_key(each)
         return record_key(record, self._code_key)

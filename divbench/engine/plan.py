@@ -10,7 +10,7 @@ from typing import Any
 from divbench._support.errors import InputError, describe, unknown_name
 from divbench.catalog.registry import Catalog
 from divbench.contracts import Dataset, Entrant, Pair, Record, Table, Task
-from divbench.engine.keys import Keys, digest, table_key, with_parts
+from divbench.engine.keys import Keys, digest, table_key
 from divbench.engine.sources import Sources
 from divbench.engine.suites import MAX_SIZE, whole_number
 from divbench.store.records import Series, without_version
@@ -156,9 +156,7 @@ def make_plan(request: Request, catalog: Catalog) -> Plan:
 def _unversioned_keys(plan: Plan) -> Iterator[str]:
     def lacks_revision(record: Record) -> bool:
         # A table is keyed by its content, which is better than a revision.
-        return any(
-            each.revision is None for each in with_parts(record) if not isinstance(each, Table)
-        )
+        return any(e.revision is None and not isinstance(e, Table) for e in record.with_parts())
 
     for series in plan.series:
         if lacks_revision(plan.task) or lacks_revision(plan.datasets[series.dataset]):

@@ -56,10 +56,10 @@ class Stopped(Exception):
 
 
 class Lost(Exception):
-    """The worker crashed, or went past a limit."""
+    """The worker crashed, or went past a limit, in this phase of its work."""
 
-    def __init__(self, status: Status, reason: str) -> None:
-        self.status, self.reason = status, reason
+    def __init__(self, status: Status, reason: str, phase: str) -> None:
+        self.status, self.reason, self.phase = status, reason, phase
 
 
 class WorkerProcess:
@@ -103,12 +103,12 @@ class WorkerProcess:
                     return message
                 ended = True
             if ended:
-                raise Lost(Status.crash, self._cause_of_death())
+                raise Lost(Status.crash, self._cause_of_death(), phase)
             if time.monotonic() > deadline:
-                raise Lost(Status.timeout, f"took more than {self._limits.timeout:g} s")
+                raise Lost(Status.timeout, f"took more than {self._limits.timeout:g} s", phase)
             if self._limits.memory and self._memory() > self._limits.memory:
                 cap = f"{self._limits.memory / 2**30:.3g} GB"
-                raise Lost(Status.crash, f"went over the memory cap of {cap}")
+                raise Lost(Status.crash, f"went over the memory cap of {cap}", phase)
         raise Stopped
 
     def kill(self) -> None:

@@ -17,7 +17,7 @@ from divbench.engine.job import Job
 from divbench.engine.plan import Batch
 from divbench.engine.process import Lost, WorkerProcess
 from divbench.engine.provenance import machine
-from divbench.engine.worker import DRAWING, RUNNING, SETTING_UP, Refusal
+from divbench.engine.worker import DRAWING, RUNNING, SETTING_UP, Request
 from divbench.store.records import Outcome, Status
 
 
@@ -34,24 +34,27 @@ class Sandbox:
         """Make sure that there is a worker, and that it has the plan's plugins."""
         if self._worker is None:
             self._worker, self._is_fresh = WorkerProcess(self._job.limits, self._stop), True
-            self._worker.send(self._job)
             try:
-                self.receive(SETTING_UP)
+                list(self.ask(self._job, SETTING_UP))
             except Lost as lost:
                 raise InputError(f"a worker could not start: {lost.reason}") from None
         return self._worker
 
-    def receive(self, phase: str) -> Any:
-        """The worker's next message. If it is `Lost`, the next `start` makes another."""
-        assert self._worker
+    def ask(self, request: Request, phase: str) -> Iterator[Any]:
+        """The worker's results, as they come. If it is `Lost`, the next request starts another."""
+        worker = self.start()
+        worker.send(request)
         try:
-            message = self._worker.receive(phase)
-            if isinstance(message, Refusal):
-                raise InputError(message.message)
-        except BaseException:
+            while (message := worker.receive(phase)) is not None:
+                if isinstance(message, InputError):
+                    raise message
+                if isinstance(message, str):
+                    phase = message
+                else:
+                    yield message
+        except Exception:
             self.close()
             raise
-        return message
 
     def run(self, batch: Batch) -> Iterator[Outcome]:
         """One outcome for each of the batch's entrants, as they finish."""
@@ -74,19 +77,14 @@ class Sandbox:
 
     def _attempt(self, batch: Batch) -> Iterator[Outcome]:
         """The outcomes that one worker gives, up to and with the cell that loses it."""
-        self.start().send(batch)
-        left, phase = list(batch.entrants), DRAWING
+        left = list(batch.entrants)
         try:
-            while left:
-                message = self.receive(phase)
-                if isinstance(message, Outcome):
-                    left.pop(0)
-                    yield message
-                else:
-                    phase = message
+            for outcome in self.ask(batch, DRAWING):
+                left.pop(0)
+                yield outcome
         except Lost as lost:
-            reason = lost.reason if phase == RUNNING else f"{phase}: {lost.reason}"
-            for entrant in left if phase == DRAWING else left[:1]:
+            reason = lost.reason if lost.phase == RUNNING else f"{lost.phase}: {lost.reason}"
+            for entrant in left if lost.phase == DRAWING else left[:1]:
                 place = (batch.dataset, entrant, batch.size, batch.repeat)
                 yield Outcome(*place, machine(), lost.status, reason)
 

@@ -1,27 +1,24 @@
-"""The process in which plugins run. `Sandbox` starts it and sends it a job, then batches."""
+"""The process in which plugins run. `Sandbox` starts it and sends it requests."""
 
 from __future__ import annotations
 
 import contextlib
-import faulthandler
 import math
 import os
 import pickle
 import random
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, partial
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from divbench._support.context import Context, metered, release
 from divbench._support.errors import InputError, NotApplicable, describe
-from divbench.catalog.conformance import Finding, run_checks
 from divbench.catalog.registry import Catalog
-from divbench.catalog.trials import TRIALS
 from divbench.contracts import Entrant, Problem, Task
 from divbench.engine.job import Job
 from divbench.engine.plan import Batch
@@ -32,51 +29,38 @@ from divbench.store.records import CELL_COLUMNS, Outcome, Status
 DRAWING, SETTING_UP, RUNNING = "drawing the samples", "setting up", "running"
 GREETING = b"divbench worker\n"
 _LONGEST_REASON = 500
+Request: TypeAlias = Job | Batch | Callable[["Executor"], None]
 
 
-@dataclass(frozen=True)
-class Checks:
-    """Asks for the findings on the estimators with these names or globs, and then for None."""
-
-    estimators: tuple[str, ...]
-    skipped: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Checking:
-    """Sent before an estimator's findings."""
-
-    estimator: str
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """Says why the worker cannot do what was asked."""
-
-    message: str
-
-    @classmethod
-    def of(cls, mismatches: list[str]) -> Refusal:
-        return cls(f"a worker {'; '.join(mismatches)}")
-
-
-@dataclass
 class Executor:
-    """Runs batches, and sends each cell's outcome as soon as there is one."""
+    """Answers requests: first a job, then batches, or functions to be called with the executor."""
 
-    job: Job
-    send: Callable[[object], None]
-
-    def __post_init__(self) -> None:
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self.send = send
         self._floating_point_errors, self._warning_filters = np.geterr(), list(warnings.filters)
-        self._catalog = Catalog(self.job.files)
-        self._find = cache(partial(self.job.find, catalog=self._catalog))
         self._ready: dict[str, Entrant] = {}
-        mismatches = self.job.mismatches(self._catalog)
-        self._imported = set(sys.modules)
-        self.send(Refusal.of(mismatches) if mismatches else None)
 
-    def run(self, batch: Batch) -> None:
+    def answer(self, request: Request) -> None:
+        """Send each result as soon as there is one, and then None or the reason for refusing."""
+        try:
+            if isinstance(request, Job):
+                self._load(request)
+            elif isinstance(request, Batch):
+                self._run(request)
+            else:
+                request(self)
+        except InputError as refusal:
+            self.send(InputError(str(refusal)))
+        else:
+            self.send(None)
+
+    def _load(self, job: Job) -> None:
+        self._job, self.catalog = job, Catalog(job.files)
+        self._find = cache(partial(job.find, catalog=self.catalog))
+        _refuse(job.mismatches(self.catalog))
+        self._imported = set(sys.modules)
+
+    def _run(self, batch: Batch) -> None:
         context = Context(batch.seed, batch.dataset, batch.size, batch.repeat)
         global_seed = int(context.generator("global").integers(2**32))
         blank = Outcome(batch.dataset, "", batch.size, batch.repeat, machine(), Status.ok)
@@ -84,7 +68,7 @@ class Executor:
             task: Task = self._find("task", batch.task)
             dataset = self._find("dataset", batch.dataset)
             problem = Problem(dataset, batch.size, batch.repeat, batch.parameters)
-            self._reset_globals(global_seed)
+            self.reset_globals(global_seed)
             samples = task.draw(problem, context.child("draw"))
         except BaseException as error:
             for name in batch.entrants:
@@ -94,8 +78,8 @@ class Executor:
         for name in batch.entrants:
             outcome = replace(blank, entrant=name)
             try:
-                entrant = self._set_up(name)
-                self._reset_globals(global_seed)
+                entrant = self.set_up(name)
+                self.reset_globals(global_seed)
                 metrics, seconds, _ = metered(context, partial(task.run, entrant, samples))
                 outcome = replace(outcome, seconds=seconds, metrics=_checked(metrics))
             except BaseException as error:
@@ -103,40 +87,15 @@ class Executor:
             self._report(outcome)
         release(context)
 
-    def check(self, checks: Checks) -> None:
-        try:
-            chosen = self._catalog.select_entrants(checks.estimators, tuple(TRIALS))
-        except InputError as error:
-            self.send(Refusal(str(error)))
-            return
-
-        def one_by_one() -> Iterator[Entrant]:
-            for estimator in chosen:
-                if estimator.name not in checks.skipped:
-                    self.send(Checking(estimator.name))
-                    with contextlib.suppress(Exception, SystemExit):  # left for the checks to meet
-                        self._set_up(estimator.name)
-                    self._reset_globals(0)
-                    yield estimator
-
-        for plugin in self._catalog.plugins:
-            for problem in plugin.problems if not checks.skipped else ():
-                self.send(Finding(plugin.name, "loads", "failed", problem))
-        faulthandler.enable(2)  # if an estimator crashes, say where
-        for finding in run_checks(one_by_one(), self._catalog.measures):
-            self.send(finding)
-        self.send(None)
-
     def _report(self, outcome: Outcome) -> None:
         """Unless its cell imported a module that has been edited since the run began."""
         if len(sys.modules) != len(self._imported):
             before, self._imported = self._imported, set(sys.modules)
             new = {name.partition(".")[0] for name in self._imported - before}
-            if edited := self.job.edited(new):
-                self.send(Refusal.of(edited))
+            _refuse(self._job.edited(new))
         self.send(outcome)
 
-    def _reset_globals(self, seed: int) -> None:
+    def reset_globals(self, seed: int) -> None:
         """Or a cell would depend on which others ran before, and on which plugins are loaded."""
         random.seed(seed)
         np.random.seed(seed)
@@ -145,7 +104,7 @@ class Executor:
             each for each in warnings.filters if each[0] != "error" or each in self._warning_filters
         ]
 
-    def _set_up(self, name: str) -> Entrant:
+    def set_up(self, name: str) -> Entrant:
         if name not in self._ready:
             self.send(SETTING_UP)
             try:
@@ -156,6 +115,11 @@ class Executor:
                 self.send(RUNNING)
             self._ready[name] = entrant
         return self._ready[name]
+
+
+def _refuse(mismatches: list[str]) -> None:
+    if mismatches:
+        raise InputError(f"a worker {'; '.join(mismatches)}")
 
 
 def _checked(metrics: Mapping[str, Any]) -> dict[str, float]:
@@ -195,10 +159,6 @@ def main() -> None:
 
     with contextlib.suppress(EOFError, ConnectionError):
         replies.write(GREETING)
-        executor = Executor(pickle.load(requests), send)
+        executor = Executor(send)
         while True:
-            request = pickle.load(requests)
-            if isinstance(request, Checks):
-                executor.check(request)
-            else:
-                executor.run(request)
+            executor.answer(pickle.load(requests))

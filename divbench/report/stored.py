@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -10,7 +10,6 @@ import pandas as pd
 
 from divbench._support.errors import InputError, unknown_name
 from divbench.catalog.registry import PluginPaths, load_catalog
-from divbench.contracts import Task
 from divbench.engine.revisions import Outdated
 from divbench.report.leaderboard import Leaderboard
 from divbench.report.ranking import matching
@@ -69,24 +68,6 @@ def read_current(database: Database, filters: Filters) -> dict[str, pd.DataFrame
     return by_task
 
 
-def _read_results(
-    database: Database, filters: Filters, tasks: Mapping[str, Task]
-) -> tuple[list[TaskResults], list[str], list[str]]:
-    """The cells with the tasks that score them, what was skipped, and notes on the rest."""
-    by_task = read_current(database, filters)
-    unknown = [
-        f"the task {name}: its plugin scores it, so install that or give --plugin"
-        for name in by_task
-        if name not in tasks
-    ]
-    largest_first = sorted(by_task, key=lambda name: -len(by_task[name]))
-    results = [TaskResults(tasks[name], by_task[name]) for name in largest_first if name in tasks]
-    if not results:
-        raise InputError(f"cannot rank {unknown[0]}")
-    mixed = [note for each in results for note in _mixtures(each)]
-    return results, unknown, mixed
-
-
 def _mixtures(results: TaskResults) -> Iterator[str]:
     """Cells of other settings count as further problems, which may surprise."""
     name, cells = results.task.name, results.cells
@@ -115,17 +96,21 @@ def leaderboard(
     """Rank the stored results, or the `published` ones, without running anything."""
     filters = Filters(task, estimators, measures, datasets, sizes, dimensions, seed)
     database, catalog = open_results(db, published), load_catalog(plugins)
-    results, skipped, notes = _read_results(database, filters, catalog.tasks)
+    by_task, tasks = read_current(database, filters), catalog.tasks
+    skipped = [
+        f"the task {name}: its plugin scores it, so install that or give --plugin"
+        for name in by_task
+        if name not in tasks
+    ]
+    largest_first = sorted(by_task, key=lambda name: -len(by_task[name]))
+    results = [TaskResults(tasks[name], by_task[name]) for name in largest_first if name in tasks]
+    if not results:
+        raise InputError(f"cannot rank {skipped[0]}")
+    notes = [note for each in results for note in _mixtures(each)]
     for each in results if published else ():
         notes += Outdated.of(database, each.task, catalog).notes(each.cells)
-    return Leaderboard(
-        results,
-        catalog,
-        tuple(skipped),
-        notes,
-        runs=read_runs(database),
-        one_size=published and not sizes,
-    )
+    runs, one_size = read_runs(database), published and not sizes
+    return Leaderboard(results, catalog, tuple(skipped), notes, runs=runs, one_size=one_size)
 
 
 def export(

@@ -7,7 +7,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -43,9 +43,19 @@ def display(value: Any, digits: int = 4) -> str:
     return printable(str(value))
 
 
+def strict(value: Any, written: Callable[[str], str] = str) -> Any:
+    """For strict JSON: NaN and the infinities become None, and each text is `written`."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [strict(each, written) for each in value]
+    if isinstance(value, Mapping):
+        return {strict(key, written): strict(each, written) for key, each in value.items()}
+    return written(value) if isinstance(value, str) else value
+
+
 def to_json(value: Any) -> str:
-    """Strict JSON: NaN and the infinities become null."""
-    return json.dumps(_finite(value), indent=2, allow_nan=False)
+    return json.dumps(strict(value), indent=2, allow_nan=False)
 
 
 def to_csv(rows: Iterable[Row], columns: Sequence[str]) -> str:
@@ -77,11 +87,3 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, int | float):
         return "" if math.isnan(value) else value
     return spreadsheet_safe(display(value))
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _finite(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

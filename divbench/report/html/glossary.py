@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from divbench._support.errors import InputError
 from divbench._support.tilts import own_problem_words
 from divbench.catalog.registry import Catalog
-from divbench.contracts import Record, Table, Task
+from divbench.contracts import Table, Task
 from divbench.report.text import display
 from divbench.report.verdict import meaning, score_sentence, sentence
 
@@ -52,7 +51,7 @@ def explain_entrant(name: str, catalog: Catalog) -> str:
     except InputError:
         return ""
     text = entrant.description
-    for part in dict.fromkeys(_parts(entrant)):
+    for part in dict.fromkeys(entrant.with_parts()[1:]):
         named = re.search(rf"(?<![\w-]){re.escape(part.name)}(?![\w-])", entrant.description)
         if named and part.description and part.description not in text:
             text += f" ({part.name} is {part.description})"
@@ -71,9 +70,3 @@ def explain_dataset(name: str, catalog: Catalog) -> tuple[str, str]:
         text += f" It has {len(table):,} rows, {features} features and {classes} classes."
     origin = f"Source: {dataset.literature}." if dataset.literature else "Not from the literature."
     return text, f"{origin} {sentence(dataset.credit and f'credit: {dataset.credit}')}".strip()
-
-
-def _parts(record: Record) -> Iterator[Record]:
-    for part in record.parts:
-        yield part
-        yield from _parts(part)

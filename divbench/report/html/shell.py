@@ -6,13 +6,11 @@ import base64
 import gzip
 import html
 import json
-import math
-from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
 from divbench import __version__
-from divbench.report.text import display, printable
+from divbench.report.text import display, printable, strict
 
 _JSON: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
 
@@ -33,12 +31,12 @@ def render(template: str, data: Any, **values: Any) -> str:
     environment.filters["display"] = display
     environment.globals.update(asset=_asset, version=__version__)
     environment.policies["json.dumps_kwargs"] = _JSON
-    return environment.get_template(template).render(data=_plain(data), **values)
+    return environment.get_template(template).render(data=strict(data, printable), **values)
 
 
 def packed(data: Any) -> str:
     """Bulky data as text of about a quarter of its size, which `unpacked` in elements.js reads."""
-    text = json.dumps(_plain(data), **_JSON)
+    text = json.dumps(strict(data, printable), **_JSON)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 
 
@@ -57,16 +55,3 @@ def rounded(value: Any, digits: int) -> Any:
 
 def _asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON, in which no text can turn the text around it."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, str):
-        return printable(value)
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, Mapping):
-        return {_plain(key): _plain(each) for key, each in value.items()}
-    return value
