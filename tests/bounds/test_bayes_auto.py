@@ -78,12 +78,24 @@ def test_the_lower_bound_falls_on_a_wide_table():
     X, y = gaussians(60, gap=0, columns=200)
     found = bayes_error(X + 0.2 * y[:, None], y)
     assert found.lower < norm.cdf(-0.1 * 200**0.5) < found.upper
+    assert "200 columns are many for 60 rows" in found.warnings[0]
 
 
 def test_the_lower_bound_falls_while_the_fit_improves():
     X = np.random.default_rng(0).random((300, 2))
     found = bayes_error(X, (X * 5).astype(int).sum(axis=1) % 3)
     assert found.lower < 0.02 < 0.1 < found.reached
+    assert "has not settled" in found.warnings[0]
+
+
+def test_noisy_labels_on_few_rows_keep_a_useful_lower_bound():
+    X, y = gaussians(150, gap=8, classes=3, columns=4)
+    lowers = []
+    for rng in map(np.random.default_rng, range(6)):
+        noisy = np.where(rng.random(150) < 0.5, rng.integers(3, size=150), y)
+        lowers.append(bayes_error(X, noisy).lower)
+    assert 0.22 < np.mean(lowers) < 1 / 3
+    assert sum(each > 1 / 3 for each in lowers) <= 1
 
 
 def test_units_names_and_order_change_nothing():

@@ -47,9 +47,9 @@ def test_one_fit_estimates_the_error_of_a_model_that_is_no_probe():
     random = cross_val_score(
         model, X, y, cv=StratifiedShuffleSplit(100, test_size=30, random_state=0)
     )
-    splitters = [RepresentativeSplit(random_state=seed) for seed in range(8)]
+    splitters = [RepresentativeSplit(random_state=seed) for seed in range(16)]
     chosen = np.array([cross_val_score(model, X, y, cv=each) for each in splitters])
-    assert np.sqrt(np.mean((chosen - random.mean()) ** 2)) < 0.7 * random.std()
+    assert np.sqrt(np.mean((chosen - random.mean()) ** 2)) < 0.6 * random.std()
 
 
 @pytest.mark.parametrize("method", ["difficulty", "dps"])

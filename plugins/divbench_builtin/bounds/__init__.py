@@ -26,7 +26,7 @@ def divbench_estimators() -> Iterator[divbench.Bound]:
         "bayes-auto",
         stacked_bounds,
         description="Both bounds and an estimate, from stacked classifiers",
-        revision=f"3.{learn.REVISION}",
+        revision=f"4.{learn.REVISION}",
         takes_samples=True,
         setup=learn.warm_up,
     )

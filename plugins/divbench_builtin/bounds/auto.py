@@ -1,7 +1,7 @@
 """`bayes-auto`: bounds on the Bayes error, read from a stack of cross-fitted classifiers.
 
 The upper bound is the stack's counted error, plus its sampling noise. For the lower, let I be the
-most information that unlimited rows are forecast to reveal. The held-out probabilities p are
+most information that unlimited rows are likely to reveal. The held-out probabilities p are
 sharpened until their entropy is H(y) - I, and the bound is the error that they then expect,
 E[1 - max over k of p(k)]. The estimate is the same at the likeliest I.
 """
@@ -18,11 +18,16 @@ from divbench.contracts import Array, Indices
 from divbench.toolkit import Caveat, error_rate, wilson
 
 _Z = 1.645  # for one side, at 95%
+_Z_OF_INFORMATION = 1.96  # wider, as the error is read off probabilities that are noisy too
 _MOST_CLASSES = 200
 _STRETCHES, _ROWS_TO_STRETCH, _RESHARING_STEPS = np.geomspace(30, 0.05, 40), 4000, 3
 # A fit that found nothing has nothing to stretch, so noise of this size stands for what it missed.
 _FAINT = 0.02
-_FEW_SUBJECTS = 20
+# Worth a caveat: few subjects, columns for each unit, and the share of the error forecast to go.
+_FEW_SUBJECTS, _WIDE, _LARGE_SHARE = 20, 0.7, 0.3
+# Where a class's model has many free parameters, a forecast may be off by this multiple of itself.
+_MANY_PARAMETERS, _DOUBT_OF_A_FORECAST = 50.0, 4.0
+_UNNOTICED_GAIN = 4.0  # in log likelihood
 
 
 def stacked_bounds(X: Sample, y: Indices, context: Context) -> BayesError:
@@ -44,18 +49,20 @@ def stacked_bounds(X: Sample, y: Indices, context: Context) -> BayesError:
     upper = min(wilson(*fitted, _Z * math.hypot(1, doubt))[1], wilson(*guessed, _Z)[1])
     upper = min(upper, 1 - 1 / len(shares))
     entropies, errors = _error_by_entropy(fit.predictions, X.weights, shares / shares.sum())
-    left = information.most - np.array([information.high, information.value])
+    left = information.most - np.array([_most_information(fit, len(shares)), information.value])
     least, likely = np.interp(left, entropies, errors).tolist()
     # The information takes the classes' shares as known, and the count allows for their noise.
     lower = min(least, wilson(reached, rows, _Z)[0])
     estimate = min(likely, reached, upper)
 
-    caveats = []
-    if information.is_unfinished:
+    caveats, noise = [], wilson(reached, rows)[1] - reached
+    if (columns := len(X.columns)) > _WIDE * (units := fit.pool.unit_count):
+        noun = "rows" if X.subjects is None else "subjects"
+        caveats += [f"{columns:,} columns are many for {units:,} {noun}, and may hide a pattern"]
+    if information.is_unfinished or reached - likely > max(noise, _LARGE_SHARE * reached):
         caveats += ["the fit has not settled, so more rows may bring the error far lower"]
     if X.subjects is not None and (subjects := len(np.unique(X.subjects))) < _FEW_SUBJECTS:
         caveats += [f"{subjects} subjects are few, so the bounds are far apart"]
-    noise = wilson(reached, rows)[1] - reached
     return BayesError(
         lower,
         upper,
@@ -68,6 +75,27 @@ def stacked_bounds(X: Sample, y: Indices, context: Context) -> BayesError:
             np.full(len(new), shares.argmax()) if is_guess else fit.predict(new).argmax(axis=1)
         ),
         warnings=tuple(map(Caveat, caveats)),
+    )
+
+
+def _most_information(fit: learn.CrossFit, classes: int) -> float:
+    """The likeliest, plus an allowance for noise, the forecast and a faint pattern.
+
+    The interval of `fit.information` doubts every forecast alike. But with few free parameters,
+    what a fit has yet to learn follows from its optimism, however noisy the labels. It is a model
+    that keeps finding new terms whose forecast is a guess.
+    """
+    information, progress = fit.information, fit.progress
+    if information.is_unfinished or fit.pool.design.are_too_few:
+        return information.most
+    rows, parameters = progress.rows, progress.optimism * progress.rows
+    noise = math.hypot(fit.standard_error(fit.log_likelihoods), math.sqrt(parameters + 2) / rows)
+    intricacy = 1 - 1 / (1 + (parameters / (classes - 1) / _MANY_PARAMETERS) ** 2)
+    forecast = _DOUBT_OF_A_FORECAST * intricacy * information.correction
+    faint = (_UNNOTICED_GAIN + math.sqrt(2 * len(fit.pool.sample.columns))) / rows
+    in_rare_values = progress.most_unseen - progress.unseen
+    return (
+        information.value + math.hypot(_Z_OF_INFORMATION * noise, forecast, faint) + in_rare_values
     )
 
 
