@@ -23,6 +23,7 @@ from divbench.data.dependence import order_caveats
 from divbench.data.grid import Grid
 from divbench.data.matched import Classified, Matched
 from divbench.data.ordering import count_ties, glimpse
+from divbench.data.preparation import spreads_of
 from divbench.data.ties import TIE_POLICIES, Ties
 from divbench.data.weights import with_mean_weight_one
 
@@ -101,10 +102,9 @@ def _snap_to_grid(column: Array) -> None:
 def _spreads(matched: Matched) -> Array:
     """Each column's standard deviation over all samples; 0 for a category."""
     pooled = matched.pooled()
-    spreads = np.zeros(pooled.shape[1])
-    numbers = ~matched.samples[0].is_category & (np.fmax.reduce(pooled) > np.fmin.reduce(pooled))
-    deviation = np.nanstd if np.isnan(pooled).any() else np.std
-    spreads[numbers] = deviation(pooled if numbers.all() else pooled[:, numbers], axis=0)
+    varies = ~matched.samples[0].is_category & (np.fmax.reduce(pooled) > np.fmin.reduce(pooled))
+    spreads = np.where(varies, spreads_of(pooled), 0)
+    spreads[np.isnan(spreads)] = np.nanstd(pooled[:, np.isnan(spreads)], axis=0)
     return spreads
 
 

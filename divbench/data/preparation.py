@@ -150,7 +150,7 @@ class _Pool:
         given, own_names = matched, set(matched.names)
         matched = as_numbers(given, rng, indicators=indicators)
         values, names = matched.pooled(), list(matched.names)
-        spreads, tied_rows, moved = _spreads(values), np.zeros(len(names), np.intp), []
+        spreads, tied_rows, moved = spreads_of(values), np.zeros(len(names), np.intp), []
         varies = np.ones(len(names), np.bool_)
         for j in _irregular_columns(values, spreads):
             ordered = np.sort(values[:, j])
@@ -162,7 +162,7 @@ class _Pool:
                     " its others, which were moved next to them; if they mark missing values,"
                     " blank them"
                 )
-            spreads[j], tied_rows[j] = _spreads(ordered), count_ties(ordered)
+            spreads[j], tied_rows[j] = spreads_of(ordered), count_ties(ordered)
         if not varies.any():
             raise NotApplicable("every column is constant, so there is nothing to measure")
         warnings, positions = list(matched.notes), np.array(matched.positions)[varies]
@@ -228,7 +228,7 @@ class _Pool:
         return np.ascontiguousarray(rows)
 
 
-def _spreads(values: Array) -> Array:
+def spreads_of(values: Array) -> Array:
     """As `std` down the rows, which is slow for a few columns."""
     sums = values.sum() if values.ndim == 1 else np.einsum("ij->j", values)
     centred = values - sums / len(values)

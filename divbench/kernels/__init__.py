@@ -7,11 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from divbench.kernels.between_subjects import GrowingTreeBetween as GrowingTreeBetween
 from divbench.kernels.between_subjects import spanning_tree_between as spanning_tree_between
 from divbench.kernels.compiling import compiling_in_turn
 from divbench.kernels.crossings import GrowingTree as GrowingTree
-from divbench.kernels.distances import distance_matrix, mean_distance, own_box_radii
+from divbench.kernels.distances import distance_matrix, mean_distance
 from divbench.kernels.gaussian import (
     Sums,
     cross_sums,
@@ -24,7 +23,7 @@ from divbench.kernels.histograms import grow_trees as grow_trees
 from divbench.kernels.histograms import sum_trees as sum_trees
 from divbench.kernels.kdtree import Tree
 from divbench.kernels.moments import LeaveOneOut
-from divbench.kernels.nearest import neighbours, own_neighbours
+from divbench.kernels.nearest import neighbours, own_box_radii, own_neighbours
 from divbench.kernels.rules import PRICE_OF_CHOICE as PRICE_OF_CHOICE
 from divbench.kernels.rules import Binned as Binned
 from divbench.kernels.rules import Rule as Rule

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from divbench._support.arrays import Array, Indices
 from divbench._support.errors import NotApplicable
 from divbench.kernels.compiling import jit
-from divbench.kernels.crossings import GrowingTree
 from divbench.kernels.packets import as_rows, safe_unit
 
 
@@ -19,22 +18,12 @@ def spanning_tree_between(points: ArrayLike, subjects: Indices) -> Indices:
     Prim's algorithm takes time in proportion to rows x rows x columns. Equal distances are
     settled by row order, so dither ties first.
     """
-    _check(subjects)
+    check_subjects(subjects)
     rows = as_rows(points)
     return _prim(np.array(rows.T / safe_unit(rows), order="C"), subjects.astype(np.intp))
 
 
-class GrowingTreeBetween(GrowingTree):
-    """A `GrowingTree` that never joins two rows of one subject."""
-
-    def __init__(self, groups: Indices, subjects: Indices) -> None:
-        _check(subjects)
-        super().__init__(groups)
-        self._summed[subjects[:, None] == subjects] = np.inf
-        self.add(np.zeros(len(groups)))  # sorts each row's own subject last
-
-
-def _check(subjects: Indices) -> None:
+def check_subjects(subjects: Indices) -> None:
     if (subjects == subjects[0]).all():
         raise NotApplicable("all the rows are one subject's, so none has a neighbour in another")
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from divbench._support.arrays import Array, Indices
+from divbench.kernels.between_subjects import check_subjects
 from divbench.kernels.compiling import inlined, jit
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
 _ROWS_SORTED_AT_ONCE = 128
 # Looking at a few neighbours too many costs less than mispredicting where to stop.
 _RANKS_AT_ONCE = 4
@@ -17,15 +17,19 @@ class GrowingTree:
 
     Each row keeps all the others sorted by their summed squared distance so far. One more column
     can only lengthen a distance, so a search for neighbours stops after the first few of them.
-    This takes 12 bytes for each pair of rows.
+    This takes 12 bytes for each pair of rows. With `subjects`, no edge joins two rows of one.
     """
 
-    def __init__(self, groups: Indices) -> None:
+    def __init__(self, groups: Indices, subjects: Indices | None = None) -> None:
         n = len(groups)
         self._groups = groups
         self._others = np.tile(np.arange(n, dtype=np.uint32), (n, 1))
         self._summed = np.zeros((n, n))
         self._empty = True
+        if subjects is not None:
+            check_subjects(subjects)
+            self._summed[subjects[:, None] == subjects] = np.inf
+            self.add(np.zeros(n))  # sorts each row's own subject last
 
     def crossings_with(self, column: Array, limit: float = np.inf) -> int:
         """How many edges would join different groups, were `column` added.

@@ -1,28 +1,16 @@
-"""Distances over all pairs of rows, their mean, and neighbours in the maximum norm."""
+"""Distances over all pairs of rows, and their mean."""
 
 import math
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array
 from divbench._support.errors import NotApplicable
-from divbench.kernels.compiling import inlined, jit
-from divbench.kernels.kdtree import LEFT, START, STOP, Tree
-from divbench.kernels.lanes import (
-    WIDTH,
-    broadcast,
-    less,
-    load,
-    maximum,
-    minimum,
-    splat,
-    store,
-    total,
-    where,
-)
+from divbench.kernels.compiling import jit
+from divbench.kernels.lanes import WIDTH, broadcast, load, maximum, splat, store, total, where
 from divbench.kernels.packets import add_distances, aligned, as_rows, pack, safe_unit
 from divbench.kernels.products import MANY_COLUMNS, over_blocks
 from divbench.kernels.threads import in_shares, run_shares
@@ -127,77 +115,3 @@ def _add_roots(
         in_use = (1 << (queries - base)) - 1 if queries - base < WIDTH else -1
         result += total(where(in_use, sums, zero))
     return result
-
-
-def own_box_radii(points: ArrayLike | Tree, k: int) -> Array:
-    """Each row's distance to its k-th nearest other row in the maximum norm, of shape (rows,).
-
-    >>> own_box_radii([[0, 0], [3, 4], [4, 4]], 1)
-    array([4., 1., 1.])
-    """
-    tree = points if isinstance(points, Tree) else Tree(points)
-    if not 0 < k < len(tree):
-        raise NotApplicable(f"k must be from 1 to {len(tree) - 1} for {len(tree)} rows, not {k}")
-    packets = pack(tree.rows)
-    in_tree_order, radii = np.empty(len(packets) * WIDTH), np.empty(len(tree))
-
-    def work(first: int, step: int) -> None:
-        room = aligned(WIDTH * (k + 1)), np.empty(64, dtype=np.intp)
-        _find_radii(packets, tree.rows, tree.nodes, tree.boxes, in_tree_order, *room, first, step)
-
-    columns = tree.rows.shape[1]
-    visited = min(len(tree), 70 * 2.0 ** min(columns, 30))
-    run_shares(work, len(packets), len(tree) * (5e-8 * k + 1e-10 * visited * columns))
-    radii[tree.order] = in_tree_order[: len(tree)]
-    return radii
-
-
-@jit
-def _find_radii(
-    packets: Array,
-    points: Array,
-    nodes: Indices,
-    boxes: Array,
-    radii: Array,
-    nearest: Array,
-    stack: Indices,
-    first: int,
-    step: int,
-) -> None:
-    """`nearest` holds each lane's least distances in rising order, from its own 0."""
-    columns, ranks = points.shape[1], nearest.shape[0] // WIDTH
-    for packet in range(first, packets.shape[0], step):
-        nearest[:] = np.inf
-        stack[0], depth = 0, 1
-        while depth:
-            depth -= 1
-            node = stack[depth]
-            low, high = 2 * node * columns, (2 * node + 1) * columns
-            if not less(_to_box(packets, packet, boxes, low, high), load(nearest, ranks - 1)):
-                continue
-            left, start, stop = nodes[node, LEFT], nodes[node, START], nodes[node, STOP]
-            if left:
-                right_first = packet * WIDTH >= nodes[left, STOP]
-                stack[depth], stack[depth + 1] = left + 1 - right_first, left + right_first
-                depth += 2
-                continue
-            for point in range(start, stop):
-                distance = _to_box(packets, packet, points, point * columns, point * columns)
-                if less(distance, load(nearest, ranks - 1)):
-                    for rank in range(ranks):
-                        held = load(nearest, rank)
-                        store(nearest, rank, minimum(held, distance))
-                        distance = maximum(held, distance)
-        store(radii, packet, load(nearest, ranks - 1))
-
-
-@inlined
-def _to_box(packets: Array, packet: int, corners: Array, low: int, high: int) -> Any:
-    """In the maximum norm. The corners start at `corners.flat[low]` and `corners.flat[high]`."""
-    columns, distance = packets.shape[1], splat(0.0)
-    for column in range(columns):
-        query = load(packets, packet * columns + column)
-        below = broadcast(corners, low + column) - query
-        above = query - broadcast(corners, high + column)
-        distance = maximum(distance, maximum(below, above))
-    return distance

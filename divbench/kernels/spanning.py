@@ -5,7 +5,7 @@ only a row whose list is used up, and which might still beat that way, searches 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,7 @@ from divbench.kernels.insertion import tree_by_insertion
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
 from divbench.kernels.nearest import MIXED, search
 from divbench.kernels.packets import as_rows, safe_unit
-from divbench.kernels.threads import in_shares
+from divbench.kernels.threads import in_runs
 
 T = TypeVar("T")
 # Each round reads all the rows, so narrow numbers save time. Unsigned, they index sooner too.
@@ -45,18 +45,14 @@ def spanning_tree(points: ArrayLike, rng: np.random.Generator | None = None) -> 
     distinct = _taken(rows, order)
     distinct /= safe_unit(distinct)
     tree = Tree(distinct)
-    edges = tree_by_insertion(distinct) if tree.is_flat else _Forest(tree).joined()
+    edges = tree_by_insertion(distinct) if tree.is_flat else _boruvka(tree)
     edges = _taken(_taken(order, tree.order), edges)
     return np.concatenate([edges, chains]) if len(chains) else edges
 
 
 def _in_runs(work: Callable[[int, int], T], count: int) -> list[T]:
     """`work(start, stop)` for runs of `count` rows, on all cores."""
-
-    def run(share: int, shares: int) -> T:
-        return work(count * share // shares, count * (share + 1) // shares)
-
-    return list(in_shares(run, count, count * _SECONDS_PER_ROW))
+    return in_runs(work, count, count * _SECONDS_PER_ROW)
 
 
 def _taken(values: NDArray[Any], indices: NDArray[Any]) -> NDArray[Any]:
@@ -82,105 +78,79 @@ def _chain_copies(
     return order[is_new], np.column_stack([order[copies - 1], order[copies]])
 
 
-class _Forest:
-    """Components of a tree's rows, each named by its root row, which is the `parent` of them all.
+class _State(NamedTuple):
+    """Components of the rows, each named by its root row, which is the `parent` of them all.
 
     Column i of `found` and `squared` lists row i's neighbours, and `cursor[i]` is the first that
-    may be an outsider. A root's shortest way out starts at the row `exits[root]`.
+    may be an outsider. A root's `shortest` way out starts at the row `exits[root]`.
     """
 
-    def __init__(self, tree: Tree) -> None:
-        count, columns = tree.rows.shape
-        self.tree, self.listed = tree, min(count - 1, 4 if columns <= 3 else 8)
-        self.parent = np.arange(count, dtype=np.uint32)
-        self.groups = np.arange(float(count))  # the same as floats, for the search
-        self.node_groups = np.full(len(tree.nodes), MIXED)
-        self.squared = np.empty((self.listed, count))
-        self.found = np.empty((self.listed, count), np.uint32)
-        self.cursor = np.zeros(count, np.uint8)
-        self.shortest, self.exits = np.full(count, np.inf), np.zeros(count, np.uint32)
+    parent: Rows
+    squared: Array
+    found: Rows
+    cursor: Slots
+    shortest: Array
+    exits: Rows
 
-    def joined(self) -> Rows:
-        """The edges that make them one."""
-        count = len(self.tree)
-        edges = np.empty((count - 1, 2), np.uint32)
-        if count == 1:
-            return edges
-        self._list_neighbours()
-        roots, sizes, largest = self.parent.copy(), np.ones(count, np.uint32), 0
-        while len(roots) > 1:
-            self._offer_lists()
-            # The largest component has the most rows to ask, and the others will reach it anyway.
-            self.shortest[largest] = -1.0
-            if len(pending := np.concatenate(_in_runs(self._unsettled, count))):
-                _label_nodes(self.tree.nodes, self.groups, self.node_groups)
-                if len(pending) > _SCOUT_SPACING:  # a few rows first, to tighten the limits
-                    self._search_again(pending[::_SCOUT_SPACING])
-                self._search_again(pending)
-            left, largest = _join(roots, sizes, edges[count - len(roots) :], *self._state)
-            roots = roots[:left]
-            _in_runs(lambda start, stop: _rename(start, stop, self.parent, self.groups), count)
-        return edges
 
-    @property
-    def _state(self) -> tuple[Rows, Array, Rows, Slots, Array, Rows]:
-        return self.parent, self.squared, self.found, self.cursor, self.shortest, self.exits
+def _boruvka(tree: Tree) -> Rows:
+    count, columns = tree.rows.shape
+    listed = min(count - 1, 4 if columns <= 3 else 8)
+    parent, shortest = np.arange(count, dtype=np.uint32), np.full(count, np.inf)
+    squared, found = np.empty((listed, count)), np.empty((listed, count), np.uint32)
+    cursor, edges = np.zeros(count, np.uint8), np.empty((count - 1, 2), np.uint32)
+    state = _State(parent, squared, found, cursor, shortest, np.zeros(count, np.uint32))
+    # The search needs each row's parent as a float.
+    groups, node_groups = np.arange(float(count)), np.full(len(tree.nodes), MIXED)
 
-    def _list_neighbours(self) -> None:
-        def keep(part: slice, squared: Array, found: Indices) -> None:
-            self.squared[:, part], self.found[:, part] = squared.T, found.T
+    def list_neighbours(part: slice, lengths: Array, others: Indices) -> None:
+        squared[:, part], found[:, part] = lengths.T, others.T
 
-        tree, groups = self.tree, self.groups
-        search(tree.rows, groups, self.shortest, tree, groups, self.node_groups, self.listed, keep)
+    def rows_from(kernel: Callable[[int, int, _State], Rows]) -> Rows:
+        return np.concatenate(_in_runs(lambda start, stop: kernel(start, stop, state), count))
 
-    def _offer_lists(self) -> None:
-        """A run of rows writes only to the roots among them, so that no two threads meet."""
-
-        def offer(start: int, stop: int) -> Rows:
-            rows = np.empty(stop - start, np.uint32)
-            return rows[: _offer_own_exits(start, stop, rows, *self._state)]
-
-        _offer_exits(np.concatenate(_in_runs(offer, len(self.tree))), True, *self._state)
-
-    def _unsettled(self, start: int, stop: int) -> Rows:
-        rows = np.empty(stop - start, np.uint32)
-        return rows[: _list_unsettled(start, stop, rows, *self._state)]
-
-    def _search_again(self, rows: Rows) -> None:
+    def search_again(rows: Rows) -> None:
         """Each row's last slot gets its nearest outsider, or else a floor on that distance."""
-        limits = self.shortest.take(self.parent.take(rows))
-        promising = self.squared[-1].take(rows) < limits
+        limits = shortest.take(parent.take(rows))
+        promising = squared[-1].take(rows) < limits
         rows, limits = rows[promising], limits[promising]
 
-        def keep(part: slice, squared: Array, found: Indices) -> None:
-            asked, has_found = rows[part].astype(np.intp), found[:, 0] >= 0
-            self.squared[-1][asked], self.found[-1][asked] = squared[:, 0], found[:, 0]
-            self.cursor[asked] = self.listed - has_found
+        def keep(part: slice, lengths: Array, others: Indices) -> None:
+            asked = rows[part].astype(np.intp)
+            squared[-1][asked], found[-1][asked] = lengths[:, 0], others[:, 0]
+            cursor[asked] = listed - (others[:, 0] >= 0)
 
         if len(rows):
-            tree, groups = self.tree, self.groups
             queries = tree.rows.take(rows, axis=0), groups.take(rows), limits
-            search(*queries, tree, groups, self.node_groups, 1, keep)
-            _offer_exits(rows, False, *self._state)
+            search(*queries, tree, groups, node_groups, 1, keep)
+            _offer_exits(rows, False, state)
+
+    if listed:
+        search(tree.rows, groups, shortest, tree, groups, node_groups, listed, list_neighbours)
+    roots, sizes, largest = parent.copy(), np.ones(count, np.uint32), 0
+    while len(roots) > 1:
+        _offer_exits(rows_from(_offer_own_exits), True, state)
+        # The largest component has the most rows to ask, and the others will reach it anyway.
+        shortest[largest] = -1.0
+        if len(pending := rows_from(_unsettled)):
+            _label_nodes(tree.nodes, groups, node_groups)
+            if len(pending) > _SCOUT_SPACING:  # a few rows first, to tighten the limits
+                search_again(pending[::_SCOUT_SPACING])
+            search_again(pending)
+        left, largest = _join(roots, sizes, edges[count - len(roots) :], state)
+        roots = roots[:left]
+        _in_runs(lambda start, stop: _rename(start, stop, parent, groups), count)
+    return edges
 
 
 @jit
-def _offer_own_exits(
-    start: int,
-    stop: int,
-    others: Rows,
-    parent: Rows,
-    squared: Array,
-    found: Rows,
-    cursor: Slots,
-    shortest: Array,
-    exits: Rows,
-) -> int:
+def _offer_own_exits(start: int, stop: int, state: _State) -> Rows:
     """Move each row's cursor to its first listed outsider, and keep each component's best.
 
-    Rows that have one, but whose root lies elsewhere, are put in `others` and counted.
+    So that no two threads meet, the rows whose roots lie outside the run are returned instead.
     """
-    count, listed = 0, np.uintp(found.shape[0])
+    parent, squared, found, cursor, shortest, exits = state
+    others, count, listed = np.empty(stop - start, np.uint32), 0, np.uintp(found.shape[0])
     for row in range(np.uintp(start), np.uintp(stop)):
         root, slot = parent[row], np.uintp(cursor[row])
         while slot < listed and parent[found[slot, row]] == root:
@@ -193,21 +163,13 @@ def _offer_own_exits(
             count += 1
         elif squared[slot, row] < shortest[root]:
             shortest[root], exits[root] = squared[slot, row], row
-    return count
+    return others[:count]
 
 
 @jit
-def _offer_exits(
-    rows: Rows,
-    first_row_wins: bool,
-    parent: Rows,
-    squared: Array,
-    found: Rows,
-    cursor: Slots,
-    shortest: Array,
-    exits: Rows,
-) -> None:
+def _offer_exits(rows: Rows, first_row_wins: bool, state: _State) -> None:
     """For rows whose cursors are in place. A tie goes to the earlier row, or the earlier offer."""
+    parent, squared, found, cursor, shortest, exits = state
     for i in range(rows.shape[0]):
         row = rows[i]
         if cursor[row] < found.shape[0]:
@@ -218,23 +180,14 @@ def _offer_exits(
 
 
 @jit
-def _list_unsettled(
-    start: int,
-    stop: int,
-    unsettled: Rows,
-    parent: Rows,
-    squared: Array,
-    found: Rows,
-    cursor: Slots,
-    shortest: Array,
-    exits: Rows,
-) -> int:
+def _unsettled(start: int, stop: int, state: _State) -> Rows:
     """The rows whose lists are used up, and which might still beat their component's best."""
-    count, listed = 0, found.shape[0]
+    parent, squared, found, cursor, shortest, _ = state
+    unsettled, count, listed = np.empty(stop - start, np.uint32), 0, found.shape[0]
     for row in range(np.uintp(start), np.uintp(stop)):
         unsettled[np.uintp(count)] = row
         count += (cursor[row] == listed) & (squared[listed - 1, row] < shortest[parent[row]])
-    return count
+    return unsettled[:count]
 
 
 @jit
@@ -251,21 +204,12 @@ def _label_nodes(nodes: Indices, groups: Array, node_groups: Array) -> None:
 
 
 @jit
-def _join(
-    roots: Rows,
-    sizes: Rows,
-    edges: Rows,
-    parent: Rows,
-    squared: Array,
-    found: Rows,
-    cursor: Slots,
-    shortest: Array,
-    exits: Rows,
-) -> tuple[int, int]:
+def _join(roots: Rows, sizes: Rows, edges: Rows, state: _State) -> tuple[int, int]:
     """Add each component's exit. Exits can close a cycle only if equally long: one is dropped.
 
     The roots that remain move to the front. Returns their number, and the largest one's root.
     """
+    parent, _, found, cursor, shortest, exits = state
     joined = 0
     for i in range(roots.shape[0]):
         if shortest[roots[i]] >= 0:

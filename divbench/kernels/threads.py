@@ -24,5 +24,13 @@ def in_shares(work: Callable[[int, int], T], items: int, seconds: float) -> Iter
 
 def run_shares(work: Callable[[int, int], object], items: int, seconds: float) -> None:
     """`in_shares` for work that writes its results in place."""
-    for _ in in_shares(work, items, seconds):
-        pass
+    list(in_shares(work, items, seconds))
+
+
+def in_runs(work: Callable[[int, int], T], items: int, seconds: float) -> list[T]:
+    """The results of `work(start, stop)`, where each share is a run of consecutive items."""
+
+    def run(share: int, shares: int) -> T:
+        return work(items * share // shares, items * (share + 1) // shares)
+
+    return list(in_shares(run, items, seconds))

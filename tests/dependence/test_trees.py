@@ -2,14 +2,14 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from divbench.kernels.between_subjects import GrowingTreeBetween, spanning_tree_between
+from divbench.kernels import GrowingTree, spanning_tree_between
 
 
 def test_trees_between_subjects_are_the_shortest_with_no_edge_inside_one():
     rng = np.random.default_rng(0)
     subjects = rng.integers(12, size=90)
     X, y = rng.normal(size=(12, 3))[subjects] + rng.normal(0, 0.1, (90, 3)), subjects % 2
-    growing = GrowingTreeBetween(y, subjects)
+    growing = GrowingTree(y, subjects)
     for d in (1, 2, 3):
         allowed = cdist(X[:, :d], X[:, :d]) * (subjects[:, None] != subjects)
         a, b = minimum_spanning_tree(allowed).nonzero()

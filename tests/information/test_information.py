@@ -32,7 +32,9 @@ def ksg(x, y, **options):
     return mutual_information(x, y, "mi-ksg", **options)
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [(2, 1, 1), (33, 2, 32), (400, 3, 5), (150, 20, 10)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(2, 1, 1), (33, 2, 32), (400, 3, 5), (150, 20, 10), (200, 130, 2)]
+)
 def test_box_radii_match_scipy(rng, n, d, k):
     points = rng.normal(size=(n, d)).round(1)
     expected = np.sort(cdist(points, points, "chebyshev"))[:, k]

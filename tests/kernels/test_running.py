@@ -48,6 +48,7 @@ def test_results_do_not_depend_on_the_thread_count(monkeypatch):
             *cross_sums(wide[:700], wide[700:], 3.0, both_ways=True),
             *kernels.own_neighbours(wide, 3),
             kernels.mean_distance(wide),
+            kernels.spanning_tree(wide.round()),
         ]
 
     for one, several in zip(results(1), results(3), strict=True):

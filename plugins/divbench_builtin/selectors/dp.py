@@ -53,11 +53,9 @@ class _Rows(NamedTuple):
     subjects: Indices | None = None
 
     def tree(self) -> GrowingTree:
-        from divbench.kernels import GrowingTree, GrowingTreeBetween
+        from divbench.kernels import GrowingTree
 
-        if self.subjects is None:
-            return GrowingTree(self.labels)
-        return GrowingTreeBetween(self.labels, self.subjects)
+        return GrowingTree(self.labels, self.subjects)
 
 
 def by_dp_bound(
