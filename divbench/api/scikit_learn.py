@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from divbench._support.errors import InputError
 from divbench._support.notes import ordinary
-from divbench._support.wording import columns_named
 from divbench.api.labelled import Seed
 from divbench.api.selection import select_columns
 from divbench.api.splitting import representative_folds, split_rows
@@ -39,10 +38,8 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(X, Sample):
             self.n_features_in_ = len(X.columns)
             self.feature_names_in_ = np.array(X.names, dtype=object)
-        elif (frame := _frame(X)) is not None and y is not None:
+        elif _frame(X) is not None and y is not None:
             validate_data(self, X, y, skip_check_array=True)
-            if (other := _frame(X_target)) is not None:
-                _check_same_columns(frame, other, subject)
         else:
             finite = self.missing == "refuse" or "allow-nan"
             checks = {"dtype": np.float64, "ensure_all_finite": finite}
@@ -253,10 +250,3 @@ class DensityPreservingKFold(_Splitter):
 def _frame(table: Any) -> nw.DataFrame[Any] | None:
     found = nw.from_native(table, eager_only=True, pass_through=True)
     return found if isinstance(found, nw.DataFrame) else None
-
-
-def _check_same_columns(X: nw.DataFrame[Any], X_target: nw.DataFrame[Any], subject: Any) -> None:
-    alone = set(X.columns) ^ set(X_target.columns)
-    if alone := alone - {subject} if isinstance(subject, str) else alone:
-        names = columns_named(sorted(map(str, alone)))
-        raise InputError(f"X and X_target need the same columns, but only one has {names}")

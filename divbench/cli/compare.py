@@ -142,7 +142,7 @@ def _own_datasets(file: str, options: Options, tilt: bool) -> "tuple[list[Datase
     from divbench.io.sources import load_labelled
 
     name = "stdin" if file == "-" else Path(file).name.lstrip(".").partition(".")[0]
-    loaded = load_labelled(file, None, options, need_label=not tilt)
+    loaded = load_labelled(file, None, options, need_label=not tilt).in_content_order()
     tell_notes(loaded.matched.notes)
     if not tilt:
         assert loaded.label is not None

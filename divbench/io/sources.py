@@ -19,6 +19,7 @@ from divbench._support.stages import in_turn, stage
 from divbench._support.wording import counted, listed, quoted
 from divbench.catalog.registry import load_catalog
 from divbench.contracts import Indices, Sample, Table
+from divbench.data.arrangement import content_order
 from divbench.data.columns import Category
 from divbench.data.dependence import settle_dependence
 from divbench.data.frames.cells import SheetColumn
@@ -96,6 +97,11 @@ class Loaded:
         frame = numbers.samples[0].to_frame().reset_index(drop=True)
         frame.attrs[ALL_FEATURES] = True
         return frame
+
+    def in_content_order(self) -> Loaded:
+        """The one table, with its columns and levels in an order of their content alone."""
+        arrange = content_order(self.sample, np.zeros(len(self.sample), np.bool_))[1]
+        return replace(self, matched=replace(self.matched, samples=(arrange(self.sample),)))
 
     def write(self, outputs: Mapping[Path, Indices]) -> None:
         """Write the file's own rows to each path, given their positions in `sample`."""
@@ -195,8 +201,9 @@ def load(
     """
     first, context = sheets[0], Context(options.seed)
     position = None if label is None else column_of(first, label, options).index
+    has_target = label is not None and not groups
     matched = read_columns(
-        sheets, options, label=position, required=required, has_target=label is not None
+        sheets, options, label=position, required=required, has_target=has_target
     )
     labels = Categories((first.source,), np.zeros(len(first), np.intp), ())
     if label is not None:

@@ -98,6 +98,7 @@ MENDED = {
     "cp1252": (CSV.encode("cp1252"), "--encoding cp1252", {"encoding": "cp1252"}),
     "utf-16": (CSV.encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
     "units": (with_line(2, "kg,EUR,%,"), "'kg'.*--skip-lines 2", {"skip_lines": "2"}),
+    "dashes for units": (with_line(2, "-,-,-,"), "dashes.*--skip-lines 2", {"skip_lines": "2"}),
     "two headers": (with_line(9, HEADER), "second header.*lines 9", {"skip_lines": "9"}),
     "footnote": (CSV + "Source: us\n", "line 32.*--skip-lines 32", {"skip_lines": "32-99"}),
     "totals": (CSV + TOTALS + ",\n", "totals.*--skip-lines 32", {"skip_lines": "32"}),

@@ -60,3 +60,10 @@ def test_rows_with_no_id_are_one_subject():
 def test_errors_name_their_cause(given, cause):
     with pytest.raises(InputError, match=cause):
         read(**given)
+
+
+def test_a_reference_for_groups_needs_its_subjects(cli):
+    P[["x"]].to_csv("reference.csv", index=False)
+    P.assign(arm=[0, 1] * 3).to_csv("t.csv", index=False)
+    done = cli("diff", "reference.csv", "t.csv", "--by", "arm", "--subject", "who")
+    assert "reference.csv lacks the subject column 'who'" in done.err

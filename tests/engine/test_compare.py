@@ -197,6 +197,16 @@ def test_a_users_categories_and_gaps_are_tilted_too(cli):
     assert shapes >= {"shift", "levels", "gaps", "subgroups", "slopes", "smooth"}
 
 
+def test_the_order_of_a_users_columns_and_the_names_of_levels_change_no_score(cli):
+    table, scores = mixed_table(), []
+    for each in table, table.replace({"town": {"a": "z"}}).iloc[:, ::-1]:
+        each.to_csv("mine.csv", index=False)
+        flags = ["--repeats", 1, "--db", f"{len(scores)}.sqlite", "--format", "json"]
+        (row,) = json.loads(cli("compare", "js-gaussian", "--data", "mine.csv", *flags).out)
+        scores.append(row["score"])
+    assert scores[0] == pytest.approx(scores[1])
+
+
 def test_a_task_meets_only_arrays_unless_it_declares_otherwise():
     task = divbench.Task(
         "arrays",

@@ -128,6 +128,7 @@ def read_columns(
     matrices = np.split(pooled, np.cumsum([len(sheet) for sheet in sheets])[:-1])
     samples = tuple(Sample(matrix, tuple(columns)) for matrix in matrices)
     for sheet, sample in zip(sheets, samples, strict=True):
+        _refuse_row_of_dashes(sheet, options.na)
         _refuse_summary_row(sheet, sample.values[:, ~sample.is_category])
     matched = Matched(
         samples,
@@ -207,6 +208,18 @@ def _account(columns: Sequence[Column], left_out: str, options: Options) -> Iter
         if names := [column.name for column in columns if isinstance(column, kind)]:
             short = counted(len(names), "column") if names[3:] else columns_named(names)
             yield Routine(f"read {columns_named(names)} as {plural}", f"read {short} as {plural}")
+
+
+def _refuse_row_of_dashes(sheet: Sheet, na: Sequence[str]) -> None:
+    """Under a header, it gives no units or draws a line. It would pass for missing values."""
+    if sheet.lines is None or sheet.headings is None:
+        return
+    first = [*filter(None, (str(cells[0]).strip() for cells in sheet.columns))]
+    if len(first) > 1 and all(not cell.strip("-") and cell not in na for cell in first):
+        raise InputError(
+            f"{sheet.place(0)} holds only dashes; if it is no observation, pass --skip-lines"
+            f" {sheet.lines[0]}, and if they are missing values, --na={first[0]}"
+        )
 
 
 def _refuse_summary_row(sheet: Sheet, numbers: Array) -> None:
