@@ -28,10 +28,10 @@ def check_in_sandbox(
     """Every check's finding. An estimator that crashes or hangs fails "finishes", and stops."""
     files = tuple(map(PluginFile.read, plugins))
     job = Job(Limits.of(timeout), files, sources={}, shipped={}, requirements=())
-    findings: list[Finding]
+    findings: list[Finding] = []
     with closing(Sandbox(job, threading.Event())) as sandbox:
         try:
-            [(names, findings)] = sandbox.ask(partial(_choose, estimators), SETTING_UP)
+            [(names, broken)] = sandbox.ask(partial(_choose, estimators), SETTING_UP)
         except Lost as lost:
             raise InputError(f"cannot find the estimators: {lost.reason}") from None
         for name in names:
@@ -41,7 +41,7 @@ def check_in_sandbox(
             except Lost as lost:
                 detail = f"{lost.reason}; its other checks were not run"
                 findings.append(Finding(name, "finishes", "failed", detail))
-    return findings
+    return [*broken, *findings]
 
 
 def _choose(estimators: Sequence[str], worker: Executor) -> None:

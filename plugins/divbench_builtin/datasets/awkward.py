@@ -41,18 +41,6 @@ def divbench_datasets() -> Iterator[divbench.Pair]:
     )
 
 
-@divbench.hookimpl
-def divbench_tasks() -> Iterator[divbench.Suite]:
-    yield divbench.Suite(
-        "bayes-mixed",
-        description="Bounds on real tables with categories, gaps and uneven classes",
-        task="bayes-error",
-        datasets=("adult", "bank", "coupons", "shoppers"),
-        sizes=(250,),
-        repeats=2,
-    )
-
-
 def _shifted(
     name: str,
     shift: list[float],

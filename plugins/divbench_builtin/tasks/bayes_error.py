@@ -104,6 +104,14 @@ def divbench_tasks() -> Iterator[Task | Suite]:
         takes_mixed=True,
     )
     yield Suite(
+        "bayes-mixed",
+        description="Bounds on real tables with categories, gaps and uneven classes",
+        task="bayes-error",
+        datasets=("adult", "bank", "coupons", "shoppers"),
+        sizes=(250,),
+        repeats=2,
+    )
+    yield Suite(
         "bayes-natural",
         description="Bounds on the pairs of the suite natural, whose Bayes errors are known",
         task="bayes-error",
