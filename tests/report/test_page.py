@@ -163,7 +163,7 @@ def test_print_keeps_every_row_and_figure_on_the_paper(view):
 
 
 def test_saved_tables_keep_ties_and_names_stay_text(view):
-    page = view(measure=OWN)
+    page = view(measure=OWN, width=880)  # one figure across, so that any font fits the name
     assert column(page, "rank") == ["1", "2", "3=", "3=", ""]
     assert column(page, "entrant")[0] == HOSTILE
     assert column(page, "score")[0] == "0.244"  # rounded once
