@@ -15,6 +15,7 @@ from divbench._support.arrays import Array, Indices, Mask
 from divbench.data.arrangement import Hashes, mixed
 from divbench.data.grid import Grid
 from divbench.data.matched import Classified, Matched
+from divbench.data.ordering import count_ties
 from divbench.data.sample import Sample
 
 # Equal pairs must exceed what is expected by this factor, and by this many standard deviations.
@@ -101,8 +102,9 @@ def one_of_each(copies: Indices, order: Indices, rng: np.random.Generator) -> Ma
 
 def has_equal_rows(values: Array) -> bool:
     """A few columns tell most rows apart."""
-    some = (values[:, :columns] for columns in (1, 8, None))
-    return not any(np.diff(np.sort(row_hashes(each))).all() for each in some)
+    if not count_ties(np.sort(values[:, 0])):
+        return False
+    return all(count_ties(np.sort(row_hashes(each))) for each in (values[:, :8], values))
 
 
 def row_hashes(values: Array) -> Hashes:

@@ -1,8 +1,10 @@
 """Orders for columns, and their values, that do not depend on how a file arranged them."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.parallel import in_threads
@@ -71,7 +73,7 @@ def glimpse(rows: Array) -> Array:
     return sorted_columns(rows)
 
 
-def count_ties(ordered: Array) -> Indices:
+def count_ties(ordered: NDArray[Any]) -> Indices:
     """How many values repeat the one before, along the last axis. NaNs, which come last, do."""
     is_tied: Mask = (ordered[..., 1:] == ordered[..., :-1]) | np.isnan(ordered[..., :-1])
     return np.asarray(np.count_nonzero(is_tied, axis=-1))

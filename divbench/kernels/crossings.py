@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices
 from divbench.kernels.between_subjects import check_subjects
-from divbench.kernels.compiling import inlined, jit
+from divbench.kernels.compiling import jit
+from divbench.kernels.packets import root_of
 
 _ROWS_SORTED_AT_ONCE = 128
 # Looking at a few neighbours too many costs less than mispredicting where to stop.
@@ -88,20 +89,12 @@ def _boruvka_crossings(
         before = parts
         for old in range(n):
             if shortest[old] < np.inf:
-                first, second = _root(part, inner[old]), _root(part, outer[old])
+                first, second = root_of(part, inner[old]), root_of(part, outer[old])
                 part[first] = second
                 parts -= first != second
                 crossings += (first != second) & (groups[inner[old]] != groups[outer[old]])
         if parts == before:
             raise OverflowError("the squared distances between rows are not finite")
         for row in range(n):
-            part[row] = _root(part, part[row])
+            part[row] = root_of(part, part[row])
     return crossings
-
-
-@inlined
-def _root(part: NDArray[np.uint32], row: np.uint32) -> np.uint32:
-    while part[row] != row:
-        part[row] = part[part[row]]
-        row = part[row]
-    return row

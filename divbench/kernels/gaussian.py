@@ -17,7 +17,7 @@ from divbench.kernels.compiling import jit
 from divbench.kernels.lanes import WIDTH, half_to_the, load, splat, store, total, where
 from divbench.kernels.moments import SCALE, shifted_log_sums
 from divbench.kernels.packets import add_distances, aligned, as_rows, pack
-from divbench.kernels.products import MANY_COLUMNS, over_blocks
+from divbench.kernels.products import MANY_COLUMNS, centre_of, over_blocks
 from divbench.kernels.threads import in_shares
 
 # Wide kernels are multiplied by 2^_HEADROOM, which nearly doubles the range before underflow.
@@ -88,9 +88,8 @@ def _scaled(widths: ArrayLike, points: ArrayLike, *others: ArrayLike) -> list[Ar
         raise NotApplicable("a sum of kernels needs at least one row")
     if widths.shape not in ((), rows.shape[1:]) or not 0 < widths.min() <= widths.max() < np.inf:
         raise InputError("kernel widths must be positive and finite: one, or one per column")
-    # Scaling rounds, so first remove any offset: a median of a few rows, which no outlier moves.
-    few = np.sort(rows[:: len(rows) // 8 + 1], axis=0)
-    origin, unit = few[len(few) // 2], widths * (_ROOT_2 / SCALE)
+    # Scaling rounds, so first remove any offset.
+    origin, unit = centre_of(rows), widths * (_ROOT_2 / SCALE)
     samples = [rows, *(as_rows(other, rows.shape[1]) for other in others)]
     scaled = [sample - origin for sample in samples]
     for sample in scaled:

@@ -13,6 +13,7 @@ import numpy as np
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.parallel import in_threads, serial_algebra
 from divbench.kernels.compiling import jit
+from divbench.kernels.packets import root_of
 from divbench.kernels.products import Rounded, Singles, squared_lengths
 
 _BLOCK_ROWS = 256
@@ -88,10 +89,7 @@ def _kruskal(
     heads, tails, following = np.arange(count), np.arange(count), np.arange(count)
     kept, a = np.empty(count - 1, np.intp), 0
     for edge in by_length:
-        a, b = edges[edge, 0], edges[edge, 1]
-        while heads[a] != a or heads[b] != b:
-            heads[a], heads[b] = heads[heads[a]], heads[heads[b]]
-            a, b = heads[a], heads[b]
+        a, b = root_of(heads, edges[edge, 0]), root_of(heads, edges[edge, 1])
         if a != b:
             following[tails[a]], tails[a], heads[b], gaps[b] = b, tails[b], a, lengths[edge]
             kept[joined] = edge

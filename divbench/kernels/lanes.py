@@ -180,11 +180,5 @@ def half_to_the(builder: Any, x: Any) -> Any:
 
 
 @_primitive(types.int64, types.Integer)
-def first_lane(builder: Any, bits: Any) -> Any:
-    """The lowest lane whose bit is set."""
-    return builder.cttz(bits, ir.IntType(1)(0))
-
-
-@_primitive(types.int64, types.Integer)
 def count_lanes(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array
 from divbench._support.errors import InputError
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.lanes import WIDTH, broadcast, load, maximum, minimum, multiply_add, splat
@@ -90,13 +90,9 @@ def distances_to_box(packets: Array, packet: int, boxes: Array, box: int) -> Any
 
 
 @inlined
-def insert(squared: Array, found: Indices, query: int, distance: float, point: int) -> float:
-    """Put a point in a query's sorted list, and return the list's last distance."""
-    row, last = np.uintp(query), squared.shape[1] - 1
-    place = last
-    while place > 0 and squared[row, np.uintp(place - 1)] > distance:
-        squared[row, np.uintp(place)] = squared[row, np.uintp(place - 1)]
-        found[row, np.uintp(place)] = found[row, np.uintp(place - 1)]
-        place -= 1
-    squared[row, np.uintp(place)], found[row, np.uintp(place)] = distance, point
-    return float(squared[row, np.uintp(last)])
+def root_of(parent: Any, row: Any) -> Any:
+    """In a union-find forest. Each row on the way then skips its parent."""
+    while parent[row] != row:
+        parent[row] = parent[parent[row]]
+        row = parent[row]
+    return row

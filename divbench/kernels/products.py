@@ -17,7 +17,7 @@ from divbench._support.arrays import Array, Indices
 from divbench._support.parallel import in_threads, serial_algebra
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.lanes import WIDTH, load, multiply_add, splat, total
-from divbench.kernels.packets import insert, safe_unit
+from divbench.kernels.packets import safe_unit
 
 T = TypeVar("T")
 Singles = NDArray[np.float32]
@@ -181,13 +181,13 @@ def _sift(
     The bounds and the `products` are `scale` times as large as the distances.
     """
     count, last = len(points), squared.shape[1] - 1
-    ceilings, unused = np.empty((1, last + 1)), np.empty((1, last + 1), np.intp)
+    ceilings, unused = np.empty(last + 1), np.empty(last + 1, np.intp)
     candidates = np.empty(count, np.intp)
     for i in range(len(queries)):
         row, held = products[i], 0
         for rank in range(last + 1):
-            ceilings[0, rank] = squared[i, rank] * scale
-        bar = ceilings[0, last] - query_lows[i]
+            ceilings[rank] = squared[i, rank] * scale
+        bar = ceilings[last] - query_lows[i]
         for start in range(0, count, _RUN):
             if start + _RUN <= count and not _any_under(bar, lows, row, start):
                 continue
@@ -196,13 +196,24 @@ def _sift(
                     candidates[held] = j
                     held += 1
                     high = query_highs[i] + highs[j] - 2 * row[j]
-                    if high < ceilings[0, last]:
-                        bar = insert(ceilings, unused, 0, high, j) - query_lows[i]
+                    if high < ceilings[last]:
+                        bar = _insert(ceilings, unused, high, j) - query_lows[i]
         for j in candidates[:held]:
             if lows[j] - 2 * row[j] <= bar:
                 distance = _squared_distance(queries[i], points[j])
                 if distance < squared[i, last]:
-                    insert(squared, found, i, distance, first_point + j)
+                    _insert(squared[i], found[i], distance, first_point + j)
+
+
+@inlined
+def _insert(squared: Array, found: Indices, distance: float, point: int) -> float:
+    """Put a point in a sorted list, and return the list's last distance."""
+    place = len(squared) - 1
+    while place > 0 and squared[place - 1] > distance:
+        squared[place], found[place] = squared[place - 1], found[place - 1]
+        place -= 1
+    squared[place], found[place] = distance, point
+    return float(squared[-1])
 
 
 @inlined

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from divbench._support.arrays import Array, Indices
 from divbench.data.ordering import sorting_order
-from divbench.kernels.compiling import inlined, jit
+from divbench.kernels.compiling import jit
 from divbench.kernels.insertion import tree_by_insertion
 from divbench.kernels.kdtree import LEFT, START, STOP, Tree
 from divbench.kernels.nearest import MIXED, search
-from divbench.kernels.packets import as_rows, safe_unit
+from divbench.kernels.packets import as_rows, root_of, safe_unit
 from divbench.kernels.threads import in_runs
 
 T = TypeVar("T")
@@ -215,7 +215,7 @@ def _join(roots: Rows, sizes: Rows, edges: Rows, state: _State) -> tuple[int, in
         if shortest[roots[i]] >= 0:
             row = exits[roots[i]]
             outsider = found[cursor[row], row]
-            a, b = _root(parent, roots[i]), _root(parent, outsider)
+            a, b = root_of(parent, roots[i]), root_of(parent, outsider)
             if a != b:
                 if sizes[a] < sizes[b]:
                     a, b = b, a
@@ -223,10 +223,10 @@ def _join(roots: Rows, sizes: Rows, edges: Rows, state: _State) -> tuple[int, in
                 sizes[a] += sizes[b]
                 edges[joined, 0], edges[joined, 1] = row, outsider
                 joined += 1
-    left, largest = 0, _root(parent, roots[0])
+    left, largest = 0, root_of(parent, roots[0])
     for i in range(roots.shape[0]):
         row = roots[i]
-        parent[row] = _root(parent, row)
+        parent[row] = root_of(parent, row)
         if parent[row] == row:
             if not left or sizes[row] > sizes[largest]:
                 largest = row
@@ -241,10 +241,3 @@ def _rename(start: int, stop: int, parent: Rows, groups: Array) -> None:
     for row in range(np.uintp(start), np.uintp(stop)):
         parent[row] = parent[parent[row]]
         groups[row] = parent[row]
-
-
-@inlined
-def _root(parent: Rows, row: np.uint32) -> np.uint32:
-    while parent[row] != row:
-        row = parent[row]
-    return row
