@@ -27,7 +27,7 @@ class Options:
     columns: Sequence[str] = ()
     exclude: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    missing: Missing = "keep"
+    missing: str = "keep"
     na: Sequence[str] = ()
     keep_case: bool = False
     # Columns with a role. In Python, `subject` and `weights` may hold an array for each table.
@@ -40,7 +40,7 @@ class Options:
     serial: bool | None = None
     max_rows: int | None = None
     standardize: bool = False
-    ties: Ties = "auto"
+    ties: str = "auto"
     seed: int = 0
     plugins: Sequence[str | os.PathLike[str]] = ()
     has_flags: bool = False  # whether messages may point to command-line options

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from divbench._support.errors import InputError
-from divbench._support.options import Options
+from divbench._support.options import Missing, Options
 from divbench._support.stages import in_turn
 from divbench._support.wording import counted, listed
 from divbench.cli.estimates import evidence, flat, record
@@ -55,7 +55,7 @@ def command(
             of_y,
             name,
             given=of_z if of_z.columns else None,
-            missing=options.missing,
+            missing=cast(Missing, options.missing),
             serial=of_x.serial,
             lag=lag,
             seed=options.seed,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from divbench._support.context import Context
 from divbench._support.errors import InputError, unknown_name
 from divbench._support.notes import Caveat, Routine
-from divbench._support.options import Missing, Options
+from divbench._support.options import Options
 from divbench._support.stages import in_turn, stage
 from divbench._support.wording import counted, listed, quoted
 from divbench.catalog.registry import load_catalog
@@ -155,14 +155,19 @@ def column_of(sheet: Sheet, name: str, options: Options) -> SheetColumn:
 
 
 def load_labelled(
-    file: str, target: str | None, options: Options, *, need_label: bool = True, **how: bool
+    file: str,
+    target: str | None,
+    options: Options,
+    *,
+    need_label: bool = True,
+    keep_unlabelled: bool = False,
 ) -> Loaded:
     """A table and perhaps a target. A dataset brings its own label."""
     sheets = open_sheets([file, target], options)
     label = options.label or sheets[0].label
     if need_label and label is None:
         raise InputError(f"name the class column with --label{label_candidates(sheets[0])}")
-    return load(sheets, options, label, **how)
+    return load(sheets, options, label, keep_unlabelled=keep_unlabelled)
 
 
 def load_variables(
@@ -173,7 +178,7 @@ def load_variables(
     if not (y := y or [*filter(None, [sheet.label])]):
         raise InputError("name Y's columns with --y")
     # Missing values are dropped or filled later, once any lag has paired the rows.
-    missing: Missing = "refuse" if options.missing == "refuse" else "keep"
+    missing = "refuse" if options.missing == "refuse" else "keep"
     reading = replace(options, columns=x or options.columns, given=(), missing=missing)
     table = load(sheets, reading, required=[*y, *options.given]).matched
     table = with_order_explained(table, sheets, options)

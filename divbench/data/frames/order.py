@@ -99,7 +99,7 @@ def _is_sorted(key: Sample) -> bool:
     values = key.values[~key.gaps]
     steps = np.diff(values)
     if key.is_category[0]:
-        return 0 < np.count_nonzero(steps) == len(np.unique(values)) - 1
+        return 0 < int(np.count_nonzero(steps)) == len(np.unique(values)) - 1
     return bool((steps > 0).any() != (steps < 0).any())
 
 
