@@ -20,7 +20,7 @@ from divbench.api.variables import Variables, read_variables
 from divbench.data import prepare, prepare_labelled
 from divbench.data.preparation import PREPARATION_REVISION, Labelled
 from divbench.learn.distances import squared_distances
-from divbench.learn.encoding import Encoding
+from divbench.learn.encoding import Encoding, training_pool
 from divbench.learn.pooling import Pool
 from divbench.learn.proportions import effective_rows, error_rate, wilson
 from divbench.learn.scores import normal_scores, standardised
@@ -32,7 +32,7 @@ from divbench.learn.stratified import (
     rows_by_class,
     strata,
 )
-from divbench.learn.target_encoding import scaled, target_encoded
+from divbench.learn.target_encoding import RareLevels, scaled, target_encoded
 
 __all__ = [
     "PREPARATION_REVISION",
@@ -41,6 +41,7 @@ __all__ = [
     "Encoding",
     "Labelled",
     "Pool",
+    "RareLevels",
     "Routine",
     "SamplePair",
     "Tilt",
@@ -71,5 +72,6 @@ __all__ = [
     "standardised",
     "strata",
     "target_encoded",
+    "training_pool",
     "wilson",
 ]

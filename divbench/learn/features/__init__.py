@@ -27,7 +27,7 @@ from divbench.learn.features.warps import FARTHEST, NormalScores, Warp
 # Zero counts as a column's origin, for quotients, if it lies within this many widths below it.
 _NEAREST_ORIGIN = 30
 _ROWS_KEPT = 5000
-_MOST_INDICATORS, _FEWEST_ROWS_OF_A_LEVEL = 40, 3  # of each category
+MOST_INDICATORS, _FEWEST_ROWS_OF_A_LEVEL = 40, 3  # of each category
 # Scaled values are drawn in beyond about this many widths, so that no wild cell sets a variance.
 _KNEE = 5.0
 
@@ -99,7 +99,7 @@ class Encoder:
             marks += [(j, np.nan)] * bool(missing.any())
             if j not in amounts:
                 levels, counts = np.unique(column[~missing], return_counts=True)
-                most = 1 if len(levels) < 3 else _MOST_INDICATORS
+                most = 1 if len(levels) < 3 else MOST_INDICATORS
                 common = np.argsort(-counts, kind="stable")[:most]
                 marks += [(j, levels[k]) for k in common if counts[k] >= _FEWEST_ROWS_OF_A_LEVEL]
         self._marked_values = np.array([value for _, value in marks])

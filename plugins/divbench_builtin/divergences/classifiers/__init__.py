@@ -34,7 +34,7 @@ def divbench_densities() -> Iterator[divbench.Ratio]:
             name,
             partial(_fit, module),
             description=description,
-            revision=1,
+            revision=2,
             scale_free=True,
             setup=partial(import_module, module),
             cost=cost,

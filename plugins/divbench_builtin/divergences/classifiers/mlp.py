@@ -31,31 +31,28 @@ Layers = list[Array]  # each one's weights, with the biases as a last row
 
 @dataclass(frozen=True)
 class _Inputs:
-    """Robust scaling and smooth clipping (Holzmuller, Grinsztajn and Steinwart 2024).
+    """The centred columns, smoothly clipped (Holzmuller, Grinsztajn and Steinwart 2024).
 
     Rectifiers are slow to learn a change of spread or a spike, so each number's square is an input
     too, and so is a flag for each of its point masses.
     """
 
     centres: Array
-    spreads: Array
     is_flag: Mask
     masses: list[tuple[int, float]]  # each one's column and value
 
     @classmethod
     def of(cls, X: Array) -> _Inputs:
-        low, centres, high = np.quantile(X, [0.16, 0.5, 0.84], axis=0)
         is_flag = np.asarray(np.isin(X, (0, 1)).all(axis=0))
-        spreads = np.where((high > low) & ~is_flag, (high - low) / 2, 1)
         fewest = max(_LEAST_MASS * len(X), _FEWEST_ROWS_OF_A_MASS)
         masses = []
         for j in np.flatnonzero(~is_flag).tolist():
             values, counts = np.unique(X[:, j], return_counts=True)
             masses += [(j, value) for value in values[counts >= fewest]]
-        return cls(np.where(is_flag, X.mean(axis=0), centres), spreads, is_flag, masses)
+        return cls(X.mean(axis=0), is_flag, masses)
 
     def __call__(self, X: Array) -> Array:
-        scaled = (X - self.centres) / self.spreads
+        scaled = X - self.centres
         scaled /= np.hypot(1, scaled / _CLIP)
         squares = _WEIGHT_OF_SQUARES * (scaled[:, ~self.is_flag] ** 2 - 1)
         flags = [X[:, j] == value for j, value in self.masses]
@@ -75,7 +72,7 @@ class _Networks:
 
 
 def fit(p: Sample, q: Sample, rng: np.random.Generator) -> _Networks:
-    encoding, pool, X = Encoding.learn(p, q, rng)
+    encoding, pool, X = Encoding.learn(p, q, rng, "matrix")
     inputs = _Inputs.of(X)
     X = inputs(X)
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
