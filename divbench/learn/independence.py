@@ -24,10 +24,7 @@ _SHARES = {"columns": 3.0, "peak": 1.0, "squares": 1.0, "all": 1.0, "waves": 1.0
 
 def plain_columns(table: Sample) -> Array:
     """Normal scores, and a 0/1 column for each common level and missing value; standardised."""
-    rows = Encoder(table)(table)
-    return standardised(
-        np.hstack([rows["normal"][:, rows.encoder.value_counts > 2], rows["marks"]])
-    )
+    return standardised(Encoder(table)(table)["normal matrix"])
 
 
 def independence_p_value(

@@ -141,6 +141,8 @@ class Encoder:
                 amounts = features["normal"].copy()
                 amounts[:, self.continuous] = features["warped"]
                 return np.hstack([amounts[:, self._amounts], features["marks"]])
+            case "normal matrix":
+                return np.hstack([features["normal"][:, self._amounts], features["marks"]])
             case "plain matrix":
                 amounts = _KNEE * np.arcsinh(features["scaled"][:, self._amounts] / _KNEE)
                 return np.hstack([amounts, features["marks"]])
@@ -173,8 +175,9 @@ class Features:
         "raw" is scaled, "warped" has no skew or heavy tails, and "straight" no bends.
     Of the positive ones, "logs" holds logarithms.
     "bins" has the codes of the `binnings`, and "groups" those of the `groupings`.
-    "matrix" has the numbers without their skew, and "plain matrix" with it. Both go on with the
-    "marks": a 0/1 column for each common level, and for each column's missing values.
+    "matrix" has the numbers without their skew, "plain matrix" with it, and "normal matrix" as
+    normal scores. All go on with the "marks": a 0/1 column for each common level, and for each
+    column's missing values.
     """
 
     encoder: Encoder

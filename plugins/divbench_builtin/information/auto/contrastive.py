@@ -15,7 +15,6 @@ from divbench.learn import (
     Gain,
     Pool,
     leading_components,
-    plain_columns,
     squared_radii,
     stack_weights,
 )
@@ -54,7 +53,7 @@ class _Side:
     @classmethod
     def of(cls, sample: Sample) -> _Side:
         rows = Encoder(sample)(sample)
-        scores, plain = plain_columns(sample), standardised(rows["plain matrix"])
+        scores, plain = standardised(rows["normal matrix"]), standardised(rows["plain matrix"])
         marked = np.bincount(
             rows.encoder.sources, rows["plain matrix"].mean(axis=0), len(sample.columns)
         )

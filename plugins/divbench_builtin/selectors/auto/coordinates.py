@@ -10,7 +10,7 @@ import numpy as np
 
 from divbench.contracts import Array, Indices, Labels, Mask, Sample
 from divbench.learn import Classes, Encoder, Numbers, assign_folds
-from divbench.toolkit import normal_scores, standardised, strata
+from divbench.toolkit import normal_scores, strata
 
 # A smaller class gets less than an equal share of the weight, or a few rows would decide all.
 _FEWEST_ROWS_FOR_A_FULL_SHARE = 10
@@ -40,19 +40,17 @@ class Coordinates:
         encoder = Encoder(sample)
         both = sample.values if moved is None else np.vstack([sample.values, moved])
         features = encoder(Sample(both, sample.columns))
-        amounts = encoder.sources[: len(encoder.sources) - features["marks"].shape[1]]
-        scores = features["normal"][:, np.searchsorted(encoder.numbers, amounts)]
+        amounts = len(encoder.sources) - features["marks"].shape[1]
         # A column with no common level gets zeros, so that it can still be chosen last.
         bare = np.setdiff1d(np.arange(len(sample.columns)), encoder.sources)
-        scores = standardised(scores, by=scores[: len(y)])
-        X = np.hstack([scores, features["marks"], np.zeros((len(both), len(bare)))])
+        X = np.hstack([features["normal matrix"], np.zeros((len(both), len(bare)))])
         owners = np.append(encoder.sources, bare)
         order = np.argsort(owners, kind="stable")
         X = (X - X[: len(y)].mean(axis=0))[:, order]
         y = normal_scores(y[:, None])[:, 0] if y.dtype.kind == "f" else y
         shifted = None if moved is None else X[len(y) :]
         classes = 0 if y.dtype.kind == "f" else int(y.max()) + 1
-        return cls(sample, X[: len(y)], shifted, y, owners[order], order < len(amounts), classes)
+        return cls(sample, X[: len(y)], shifted, y, owners[order], order < amounts, classes)
 
     @cached_property
     def weights(self) -> Array:
