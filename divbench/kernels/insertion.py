@@ -6,46 +6,52 @@ the order of its dendrogram, the longest step between two of them is the largest
 their places, and two sweeps find all of a new row's best paths.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench._support.parallel import in_threads, serial_algebra
+from divbench._support.parallel import serial_algebra
 from divbench.kernels.compiling import jit
 from divbench.kernels.packets import root_of
 from divbench.kernels.products import Rounded, Singles, squared_lengths
+from divbench.kernels.threads import in_runs
 
 _BLOCK_ROWS = 256
+_SECONDS_PER_TERM = 3e-11
 
 
 def tree_by_insertion(rows: Array) -> Indices:
     """Its edges as pairs of row indices. Of equally long ones, the first to be met wins."""
     rounded, count = Rounded.of(rows), len(rows)
-    singles, lows, highs = rounded.singles, rounded.lows, rounded.highs
+    lows, highs = rounded.lows, rounded.highs
     edges, lengths = np.empty((0, 2), np.intp), np.empty(0)
     order, gaps = np.zeros(1, np.intp), np.zeros(1)
-
-    def multiply(block: slice) -> tuple[slice, Singles, Singles]:
-        new = singles[block]
-        return block, singles[: block.start] @ new.T, new @ new.T
-
-    ends = [*range(1, count, _BLOCK_ROWS), count]
-    with serial_algebra():
-        for new, across, within in in_threads(multiply, (slice(*e) for e in pairwise(ends))):
-            steps, is_open = np.empty(across.shape), np.empty(across.shape, np.bool_)
-            nearest = _sweep(across, lows, highs, order, gaps * rounded.scale**2, steps, is_open)
-            # Two new rows have a path through the old row that is nearest to the first.
-            paths = np.maximum(steps[nearest], steps[nearest].diagonal()[:, None])
-            among_new = np.triu(lows[new, None] + lows[new] - 2 * within <= paths, 1)
-            first, second = np.divmod(np.flatnonzero(np.vstack([is_open, among_new])), len(within))
-            offered = np.column_stack([first, second + new.start])
-            edges = np.concatenate([edges, offered])
-            lengths = np.append(lengths, squared_lengths(rows, offered))
-            order, gaps = np.empty(new.stop, np.intp), np.zeros(new.stop)
-            kept = _kruskal(edges, lengths, np.argsort(lengths, kind="stable"), order, gaps)
-            edges, lengths = edges[kept], lengths[kept]
+    for old in range(1, count, _BLOCK_ROWS):
+        new = slice(old, min(old + _BLOCK_ROWS, count))
+        products = _products(rounded.singles[: new.stop], rounded.singles[new])
+        steps, is_open = np.empty(products[:old].shape), np.empty(products.shape, np.bool_)
+        nearest = _sweep(products, lows, highs, order, gaps * rounded.scale**2, steps, is_open)
+        # Two new rows have a path through the old row that is nearest to the first.
+        paths = np.maximum(steps[nearest], steps[nearest].diagonal()[:, None])
+        is_open[new] = np.triu(lows[new, None] + lows[new] - 2 * products[new] <= paths, 1)
+        first, second = np.divmod(np.flatnonzero(is_open), new.stop - old)
+        offered = np.column_stack([first, old + second])
+        edges = np.concatenate([edges, offered])
+        lengths = np.append(lengths, squared_lengths(rows, offered))
+        order, gaps = np.empty(new.stop, np.intp), np.zeros(new.stop)
+        kept = _kruskal(edges, lengths, np.argsort(lengths, kind="stable"), order, gaps)
+        edges, lengths = edges[kept], lengths[kept]
     return edges
+
+
+def _products(rows: Singles, others: Singles) -> Singles:
+    products = np.empty((len(rows), len(others)), np.float32)
+
+    def multiply(start: int, stop: int) -> None:
+        np.matmul(rows[start:stop], others.T, out=products[start:stop])
+
+    with serial_algebra():
+        in_runs(multiply, len(rows), _SECONDS_PER_TERM * rows.size * len(others))
+    return products
 
 
 @jit
@@ -60,7 +66,7 @@ def _sweep(
 ) -> Indices:
     """Fill in, for each old and new row, a ceiling on the longest step of their best path, and
     whether their own edge may be as short. Returns about each new row's nearest old one."""
-    old, new = products.shape
+    old, new = steps.shape
     new_lows, new_highs = lows[old:], highs[old:]
     carried, least, nearest = np.full(new, np.inf), np.full(new, np.inf), np.zeros(new, np.intp)
     for row in order:

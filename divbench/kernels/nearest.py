@@ -147,8 +147,9 @@ def search(
         part = slice(start * WIDTH, stop * WIDTH)  # neighbouring packets visit the same nodes
         squared = np.empty(((stop - start) * WIDTH, k))
         found = np.empty(squared.shape, dtype=np.intp)
-        asking = pack(queries[part]), padded(query_groups[part], MIXED), padded(limits[part], -1.0)
-        _walk(squared, found, aligned(k * WIDTH), aligned(k * WIDTH), *asking, *indexed)
+        lanes, lane_groups = pack(queries[part]), padded(query_groups[part], MIXED)
+        bounds, least, names = padded(limits[part], -1.0), aligned(k * WIDTH), aligned(k * WIDTH)
+        _walk(squared, found, least, names, lanes, lane_groups, bounds, *indexed)
         keep(part, squared[: count - part.start], found[: count - part.start])
 
     visited = min(len(tree), 70 * 2.0 ** min(columns, 30))

@@ -45,8 +45,8 @@ def spanning_tree(points: ArrayLike, rng: np.random.Generator | None = None) -> 
     distinct = _taken(rows, order)
     distinct /= safe_unit(distinct)
     tree = Tree(distinct)
-    edges = tree_by_insertion(distinct) if tree.is_flat else _boruvka(tree)
-    edges = _taken(_taken(order, tree.order), edges)
+    places = tree_by_insertion(distinct) if tree.is_flat else _boruvka(tree)
+    edges = _taken(_taken(order, tree.order), places)
     return np.concatenate([edges, chains]) if len(chains) else edges
 
 
