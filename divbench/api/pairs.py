@@ -141,5 +141,5 @@ def read_pair(
     `read_pair(p, q, context).offer_to(estimator)` has the `.p` and `.q` to call it with.
     """
     rng = context.generator("missing")
-    matched = read_samples({"P": p, "Q": q}, Options(missing=missing, serial=False), rng)
+    matched = read_samples({"P": p, "Q": q}, Options(missing=missing, ties=ties, serial=False), rng)
     return SamplePair(matched, standardize, ties, context)

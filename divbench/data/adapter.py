@@ -26,7 +26,7 @@ def prepare(
     rng: np.random.Generator,
 ) -> Prepared:
     """Two samples as plain arrays: checked, encoded, without constant columns, ties settled."""
-    matched = read_samples({"P": p, "Q": q}, Options(missing=missing), rng)
+    matched = read_samples({"P": p, "Q": q}, Options(missing=missing, ties=ties), rng)
     return arrays_of_pair(matched, standardize, ties, rng, rng)
 
 
@@ -46,5 +46,5 @@ def prepare_labelled(
     Ties are broken by a hundredth of a grid step, whatever the labels and the order of the rows.
     With `keep_copies` every row stays, as a split needs.
     """
-    table = read_classified(X, y, X_target, Options(missing=missing), rng)
+    table = read_classified(X, y, X_target, Options(missing=missing, ties=ties), rng)
     return arrays_of_classes(table, standardize, ties, rng, keep_copies=keep_copies)

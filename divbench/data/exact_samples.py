@@ -9,7 +9,6 @@ import numpy as np
 from divbench._support.arrays import Array, Indices
 from divbench._support.errors import NotApplicable
 from divbench._support.parallel import in_threads
-from divbench._support.wording import check_choice
 from divbench.data import diagnostics
 from divbench.data.arrangement import content_order
 from divbench.data.copies import (
@@ -24,13 +23,12 @@ from divbench.data.grid import Grid
 from divbench.data.matched import Classified, Matched
 from divbench.data.ordering import count_ties, glimpse
 from divbench.data.preparation import spreads_of
-from divbench.data.ties import TIE_POLICIES, Ties
+from divbench.data.ties import Ties
 from divbench.data.weights import with_mean_weight_one
 
 
 def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
     """P and Q. Where subjects or an order in time are known, those say which rows go together."""
-    check_choice("ties", ties, TIE_POLICIES)
     matched.check()
     matched, in_p = with_mean_weight_one(matched), matched.sides == 0
     pooled = matched.pooled()
@@ -58,7 +56,6 @@ def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
 
 def exact_classes(table: Classified, ties: str) -> Classified:
     """A labelled table, with a caveat if the order of its rows shows that they go together."""
-    check_choice("ties", ties, TIE_POLICIES)
     matched = table.matched.noting(order_caveats(table.matched.samples[0], table.y))
     if ties == "auto" and matched.samples[0].is_independent:
         matched = _marked(matched, copies_of_classes(table))

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.errors import InputError, NotApplicable
 from divbench._support.notes import Routine
-from divbench._support.wording import check_choice, columns_named, counted, quoted
+from divbench._support.wording import columns_named, counted, quoted
 from divbench.data import diagnostics
 from divbench.data.copies import copies_of_classes, copies_of_pair, one_of_each
 from divbench.data.indicators import as_numbers
 from divbench.data.matched import LARGEST, Classified, Matched
 from divbench.data.ordering import count_ties, glimpse, sorted_columns
-from divbench.data.ties import TIE_POLICIES, Ties, may_matter
+from divbench.data.ties import Ties, may_matter
 
 PREPARATION_REVISION = 2
 
@@ -71,7 +71,7 @@ def arrays_of_pair(
     rng: np.random.Generator,
 ) -> Prepared:
     """Encode P and Q, drop constant columns, apply the tie policy and scale if asked."""
-    pool = _Pool.of(matched, ties, missing_rng, indicators=True)
+    pool = _Pool.of(matched, missing_rng, indicators=True)
     in_p = matched.sides == 0
     # A rare level is often absent from one sample, and dithering parts the 0/1 columns.
     given = np.flatnonzero(~pool.is_indicator)
@@ -102,7 +102,7 @@ def arrays_of_classes(
 ) -> Labelled:
     """`arrays_of_pair` for a labelled table. A category stays one column, of codes."""
     classes, codes, rows = table.classes, table.y, len(table.y)
-    pool = _Pool.of(table.matched, ties, rng, indicators=False)
+    pool = _Pool.of(table.matched, rng, indicators=False)
     in_source = table.matched.sides == 0
     if ties != "raw" and count_ties(sorted_columns(pool.values)).any():
         groups = np.concatenate([codes, np.full(len(pool.values) - rows, len(classes))])
@@ -142,10 +142,7 @@ class _Pool:
     is_dithered: Mask | bool = False
 
     @classmethod
-    def of(
-        cls, matched: Matched, ties: str, rng: np.random.Generator, *, indicators: bool
-    ) -> _Pool:
-        check_choice("ties", ties, TIE_POLICIES)
+    def of(cls, matched: Matched, rng: np.random.Generator, *, indicators: bool) -> _Pool:
         matched.check()
         given, own_names = matched, set(matched.names)
         matched = as_numbers(given, rng, indicators=indicators)

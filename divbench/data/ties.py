@@ -13,8 +13,6 @@ from divbench._support.wording import columns_named, counted
 from divbench.data.copies import has_equal_rows
 from divbench.data.grid import Grid
 
-TIE_POLICIES = ("auto", "raw", "refuse")
-
 # A column's ties matter from this share of its rows, and are coarse from this share of its pairs.
 _TIED_ROWS, _TIED_PAIRS = 0.01, 0.002
 
