@@ -99,9 +99,13 @@ class Loaded:
         return frame
 
     def in_content_order(self) -> Loaded:
-        """The one table, with its columns and levels in an order of their content alone."""
-        arrange = content_order(self.sample, np.zeros(len(self.sample), np.bool_))[1]
-        return replace(self, matched=replace(self.matched, samples=(arrange(self.sample),)))
+        """The one table's columns that vary, they and their levels in an order of their content."""
+        values = np.nan_to_num(self.sample.values, nan=np.inf)
+        if not len(varying := np.flatnonzero((values != values[0]).any(axis=0))):
+            raise InputError(f"every column of {self.sheets[0].source} is constant")
+        sample = self.sample.select(varying)
+        arrange = content_order(sample, np.zeros(len(sample), np.bool_))[1]
+        return replace(self, matched=replace(self.matched, samples=(arrange(sample),)))
 
     def write(self, outputs: Mapping[Path, Indices]) -> None:
         """Write the file's own rows to each path, given their positions in `sample`."""

@@ -199,7 +199,7 @@ def test_a_users_categories_and_gaps_are_tilted_too(cli):
 
 def test_the_order_of_a_users_columns_and_the_names_of_levels_change_no_score(cli):
     table, scores = mixed_table(), []
-    for each in table, table.replace({"town": {"a": "z"}}).iloc[:, ::-1]:
+    for each in table, table.replace({"town": {"a": "z"}}).iloc[:, ::-1].assign(constant=1):
         each.to_csv("mine.csv", index=False)
         flags = ["--repeats", 1, "--db", f"{len(scores)}.sqlite", "--format", "json"]
         (row,) = json.loads(cli("compare", "js-gaussian", "--data", "mine.csv", *flags).out)
