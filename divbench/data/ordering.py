@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench._support.parallel import in_threads
 
-_CELLS_AT_ONCE = 500_000
 _FEWEST_TO_PACK = 10_000
 _FEWEST_GLIMPSED = 600
 
@@ -50,14 +48,8 @@ def distinct_and_codes(values: Array) -> tuple[Array, Indices]:
 
 def sorted_columns(rows: Array) -> Array:
     """Of shape (columns, rows): each column's values in order, and then its NaNs."""
-    ordered = np.empty(rows.shape[::-1])
-    step = max(_CELLS_AT_ONCE // len(rows), 1)
-
-    def sort(first: int) -> None:
-        ordered[first : first + step] = rows.T[first : first + step]
-        ordered[first : first + step].sort()
-
-    list(in_threads(sort, range(0, len(ordered), step), rows.size))
+    ordered = rows.T.copy()
+    ordered.sort()
     return ordered
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
@@ -17,3 +18,14 @@ def test_trees_between_subjects_are_the_shortest_with_no_edge_inside_one():
         assert set(map(frozenset, edges)) == set(map(frozenset, zip(a, b, strict=True)))
         assert growing.crossings_with(X[:, d - 1].copy()) == np.sum(y[a] != y[b])
         growing.add(X[:, d - 1])
+
+
+@pytest.mark.parametrize(("count", "columns"), [(2, 1), (5, 130), (300, 4)])
+def test_a_large_tree_between_sorted_subjects_of_uneven_sizes(count, columns):
+    rng = np.random.default_rng(1)
+    subjects = np.maximum(np.sort(rng.integers(-9 * count, count, 900)), 0)
+    X = rng.normal(size=(count, columns))[subjects] + rng.normal(0, 0.1, (900, columns))
+    allowed = cdist(X, X) * (subjects[:, None] != subjects)
+    a, b = spanning_tree_between(X, subjects).T
+    assert (subjects[a] != subjects[b]).all()
+    assert allowed[a, b].sum() == pytest.approx(minimum_spanning_tree(allowed).sum(), rel=1e-12)
