@@ -22,6 +22,8 @@ from divbench.kernels.histograms import grid_evidence as grid_evidence
 from divbench.kernels.histograms import grow_trees as grow_trees
 from divbench.kernels.histograms import sum_trees as sum_trees
 from divbench.kernels.kdtree import Tree
+from divbench.kernels.logistic import sigmoid as sigmoid
+from divbench.kernels.logistic import softplus as softplus
 from divbench.kernels.moments import LeaveOneOut
 from divbench.kernels.nearest import neighbours, own_box_radii, own_neighbours
 from divbench.kernels.rules import PRICE_OF_CHOICE as PRICE_OF_CHOICE
@@ -71,10 +73,12 @@ def warm_up() -> None:
 def warm_up_binned() -> None:
     """The same for the searches over binned columns, which only some estimators use."""
     codes, sizes, flags = np.zeros((1, 1), np.uint8), np.ones(1, np.intp), np.ones(1, np.bool_)
-    one, places = np.ones(1), np.zeros((1, 1), np.intp)
+    one, places, rates = np.ones(1), np.zeros((1, 1), np.intp), (1.0, 0, 1.0, 1.0)
     trees = places, np.zeros((1, 1, 1), np.bool_), np.zeros((1, 1))
     with compiling_in_turn():
-        RuleSearch(Binned(codes, sizes, flags), one, one).column_merits()
-        grid_evidence(codes, 1, places, one, one)
-        grow_trees(codes, sizes, flags, one, one, True, one, places, 1.0, 0, 1.0, 1.0, *trees)
+        search = RuleSearch(Binned(codes, sizes, flags), one, one)
+        search.merit(search.starts(1)[0])
+        grid_evidence(codes, 1, places, one * 1j)
+        grow_trees(codes, sizes, flags, one, one, True, one, sizes - 1, places, *rates, *trees)
         sum_trees(codes, *trees)
+        sigmoid(softplus(one))

@@ -1,19 +1,24 @@
 """Compiled searches over binned columns: for the best condition, a tree, or a telling grid.
 
-`codes` has a row of bin numbers for each row of a table. `gradient` and `hessian` are the first
-two derivatives of each row's log likelihood with respect to its score, signed as y - p and
-p (1 - p) are for two classes.
+`codes` has a row of bin numbers for each row of a table. Each row's `derivatives` are a pair: the
+first two of its log likelihood with respect to its score, signed as y - p and p (1 - p) are for two
+classes. A pair is held as one complex number, so that one instruction adds it to a histogram.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench.kernels.compiling import inlined, jit
 
 Codes = NDArray[np.uint8]
+Pairs = NDArray[np.complex128]
 
 # Added to a level's hessian before levels are ranked, so that rare ones stay near the middle.
 _LEVEL_SMOOTHING = 2.0
@@ -22,25 +27,62 @@ _DISTINCT_THRESHOLDS = 8
 # The squared z-score that sorting the levels by chance alone brings, for each level: 2 / pi.
 _CHANCE_GAIN_A_LEVEL = 0.64
 _LEAST_LEAF_HESSIAN = 1.0
+_EMPTY = 1e-10  # what rounding may leave in a bin, once its rows are subtracted
 # Knuth's linear congruential generator, which is ample for choosing rows.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_pair(typing: Any, sums: Any, place: Any, pair: Any) -> Any:
+    """`sums.flat[place] += pair`, which numba would do one half at a time."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, position, halves = arguments
+        vector = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+        for k in range(2):
+            half = builder.extract_value(halves, k)
+            vector = builder.insert_element(vector, half, ir.IntType(32)(k))
+        data = context.make_array(signature.args[0])(context, builder, array).data
+        address = builder.bitcast(builder.gep(data, [position]), vector.type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=8), vector), address, align=8)
+        return context.get_dummy_value()
+
+    return types.none(sums, types.intp, pair), emit
+
+
 @inlined
-def _rank_bins(sums: Array, size: int, ordered: bool, order: Indices, keys: Array) -> int:
+def _fill(
+    sums: Pairs, codes: Codes, columns: Indices, starts: Indices, rows: Indices, derivatives: Pairs
+) -> None:
+    """With a histogram of the `rows` for each of the `columns`, which begins at its start."""
+    sums.fill(0)
+    for signed in rows:
+        row = np.uint64(signed)  # unsigned, which spares a test of each index
+        pair = derivatives[row]
+        for k in range(len(columns)):
+            _add_pair(sums, starts[k] + codes[row, np.uint64(columns[k])], pair)
+
+
+@inlined
+def _lay_out(starts: Indices, sizes: Indices, columns: Indices) -> None:
+    for k, j in enumerate(columns):
+        starts[k + 1] = starts[k] + sizes[j]
+
+
+@inlined
+def _rank_bins(sums: Pairs, ordered: bool, order: Indices, keys: Array) -> int:
     """Fill `order` with the bins that hold rows, a category's by mean gradient. Gives the count."""
     count = 0
-    for code in range(size):
-        if sums[code, 1] > 0:
-            place = count
-            if not ordered:
-                key = sums[code, 0] / (sums[code, 1] + _LEVEL_SMOOTHING)
-                while place and keys[place - 1] > key + 1e-9:
-                    keys[place], order[place] = keys[place - 1], order[place - 1]
-                    place -= 1
-                keys[place] = key
-            order[place] = code
-            count += 1
+    for code in range(len(sums)):
+        order[np.uint64(count)] = code
+        count += sums[code].imag > _EMPTY
+    for last in range(0 if ordered else count):
+        code, place = order[last], last
+        key = sums[code].real / (sums[code].imag + _LEVEL_SMOOTHING)
+        while place and keys[place - 1] > key + 1e-9:
+            keys[place], order[place] = keys[place - 1], order[place - 1]
+            place -= 1
+        keys[place], order[place] = key, code
     return count
 
 
@@ -61,8 +103,7 @@ def best_conditions(
     ordered: Mask,
     searched: Indices,
     rows: Indices,
-    gradient: Array,
-    hessian: Array,
+    derivatives: Pairs,
     whole_hessian: float,
     price: float,
     masks: Mask,
@@ -73,37 +114,84 @@ def best_conditions(
     of like conditions; the best condition has the most of the first less `price` times the second.
     """
     columns, width = masks.shape
-    sums, found = np.zeros((len(searched), width, 2)), np.zeros((2, columns))
+    starts, found = np.zeros(len(searched) + 1, np.intp), np.zeros((2, columns))
+    _lay_out(starts, sizes, searched)
+    histograms = np.zeros(starts[-1], np.complex128)
+    _fill(histograms, codes, searched, starts, rows, derivatives)
     found[0].fill(-np.inf)
-    order, keys = np.zeros(width, np.intp), np.zeros(width)
-    all_gradient = all_hessian = 0.0
-    for row in rows:
-        all_gradient += gradient[row]
-        all_hessian += hessian[row]
-        own_gradient, own_hessian = gradient[row], hessian[row]
-        for k in range(len(searched)):
-            code = codes[row, np.uint64(searched[k])]  # unsigned, which spares a test of the index
-            sums[k, code, 0] += own_gradient
-            sums[k, code, 1] += own_hessian
+    order, keys, whole = np.zeros(width, np.intp), np.zeros(width), 0j
+    for pair in histograms[: starts[1]]:
+        whole += pair
     for k, j in enumerate(searched):
-        count, found[0, j] = _rank_bins(sums[k], sizes[j], ordered[j], order, keys), 0.0
+        sums = histograms[starts[k] : starts[k + 1]]
+        count, found[0, j] = _rank_bins(sums, ordered[j], order, keys), 0.0
         choices = math.log(2 * min(max(count - 1, 1), _DISTINCT_THRESHOLDS)) if ordered[j] else 0.0
-        best, best_cut, best_low, low_gradient, low_hessian = -np.inf, 0, True, 0.0, 0.0
+        best, best_cut, best_low, below = -np.inf, 0, True, 0j
         for cut in range(1, count):
-            low_gradient += sums[k, order[cut - 1], 0]
-            low_hessian += sums[k, order[cut - 1], 1]
+            below += sums[np.uint64(order[cut - 1])]
             if not ordered[j]:
                 choices += math.log((count - cut + 1) / cut)
-            for low in (True, False):
-                inside = low_gradient if low else all_gradient - low_gradient
-                weight = low_hessian if low else all_hessian - low_hessian
-                squared = inside * inside / (weight * (1 - weight / whole_hessian) + 1)
-                if squared - price * choices > best + 1e-9:
-                    best, best_cut, best_low = squared - price * choices, cut, low
-                    found[0, j], found[1, j] = squared, choices
+            for side in range(2):
+                inside = whole - below if side else below
+                variance = inside.imag * (1 - inside.imag * (1 / whole_hessian)) + 1
+                if inside.real**2 > (best + 1e-9 + price * choices) * variance:
+                    found[0, j], found[1, j] = inside.real**2 / variance, choices
+                    best, best_cut, best_low = found[0, j] - price * choices, cut, not side
         if best_cut:
             _mark(masks[j], order, count, best_cut, ordered[j], best_low)
     return found
+
+
+@jit
+def rows_inside(
+    codes: Codes, column: int, mask: Mask, rows: Indices, derivatives: Pairs
+) -> tuple[Indices, complex]:
+    """Those of the `rows` whose bin is marked, and the sum of their derivatives."""
+    inside, total = rows.copy(), 0j
+    inside = inside[: _partition(inside, codes, column, mask)]
+    for row in inside:
+        total += derivatives[np.uint64(row)]
+    return inside, total
+
+
+@inlined
+def _best_split(
+    sums: Pairs, order: Indices, count: int, whole: complex, ridge: float, least: float
+) -> tuple[float, int, complex]:
+    """The gain of the best cut if it is over `least`, the bins below that cut, and their sum."""
+    best_cut, best_below, below = 0, 0j, 0j
+    for cut in range(1, count):
+        below += sums[np.uint64(order[cut - 1])]
+        above = whole - below
+        low, high = below.imag + ridge, above.imag + ridge
+        gain = below.real**2 * high + above.real**2 * low  # times low * high, to spare a division
+        if gain > (least + 1e-9) * low * high and min(below.imag, above.imag) > _LEAST_LEAF_HESSIAN:
+            least, best_cut, best_below = gain / (low * high), cut, below
+    return least, best_cut, best_below
+
+
+@inlined
+def _partition(rows: Indices, codes: Codes, column: int, mask: Mask) -> int:
+    """Move the rows whose bin is marked to the front. Gives their count."""
+    count = 0
+    for place in range(len(rows)):
+        row = rows[place]
+        rows[place], rows[np.uint64(count)] = rows[np.uint64(count)], row
+        count += mask[codes[np.uint64(row), np.uint64(column)]]
+    return count
+
+
+@inlined
+def _add_tree(scores: Array, codes: Codes, columns: Indices, masks: Mask, leaves: Array) -> None:
+    nodes, first = np.zeros(len(codes), np.uint64), 1
+    nodes.fill(1)
+    while first < len(leaves):
+        for row in range(len(codes)):
+            node = nodes[row]
+            nodes[row] = node + node + masks[node, codes[row, np.uint64(columns[node])]]
+        first *= 2
+    for row in range(len(codes)):
+        scores[row] += leaves[nodes[row] - np.uint64(len(leaves))]
 
 
 @jit
@@ -115,6 +203,7 @@ def grow_trees(
     weights: Array,
     logistic: bool,
     scores: Array,
+    training: Indices,
     offered: Indices,
     bag_share: float,
     seed: int,
@@ -124,116 +213,95 @@ def grow_trees(
     masks: Mask,
     leaves: Array,
 ) -> None:
-    """Boost `scores` in place, by one complete tree for each row of `offered` columns.
+    """Boost all `scores` in place, by one complete tree for each row of `offered` columns.
 
-    The loss is the weighted log loss of logits if `logistic`, and otherwise half the squared error.
+    The loss, on the `training` rows, is the log loss if `logistic`, or else half the squared error.
     Node k, from 1, sends the bins in `masks[tree, k]` of `columns[tree, k]` on to node 2 k + 1, and
     the others to 2 k. The three outputs must start as zeros.
     """
     n, (trees, leaf_count, width), tried = len(y), masks.shape, offered.shape[1]
-    sums = np.zeros((leaf_count, tried, width, 2))
-    totals, order, keys = np.zeros((2 * leaf_count, 2)), np.zeros(width, np.intp), np.zeros(width)
-    gradient, hessian = np.zeros(n), np.zeros(n)
-    nodes, in_bag = np.zeros(n, np.intp), np.zeros(n, np.bool_)
-    state = np.uint64(seed)
+    depth = round(math.log2(leaf_count))
+    # Depth first, a level needs only the histograms of two siblings.
+    histograms = np.zeros((depth + 1, 2, tried * width), np.complex128)
+    starts, order, keys = np.zeros(tried + 1, np.intp), np.zeros(width, np.intp), np.zeros(width)
+    derivatives, bag, state = np.zeros(n, np.complex128), np.zeros(n, np.intp), np.uint64(seed)
     for tree in range(trees):
-        for row in range(n):
+        size, total = 0, 0j
+        for row in training:
             state = state * _MULTIPLIER + _INCREMENT
-            in_bag[row], nodes[row] = (state >> np.uint64(40)) < bag_share * 2**24, 1
-            if in_bag[row]:
-                fitted = 1 / (1 + math.exp(-scores[row])) if logistic else scores[row]
-                gradient[row] = weights[row] * (y[row] - fitted)
-                hessian[row] = weights[row] * (fitted * (1 - fitted) + 1e-6 if logistic else 1.0)
-        totals.fill(0)
-        for row in range(n):
-            totals[1, 0] += in_bag[row] * gradient[row]
-            totals[1, 1] += in_bag[row] * hessian[row]
-        first = 1
-        while first < leaf_count:
-            sums[first : 2 * first].fill(0)
-            for row in range(n):
-                if in_bag[row]:
-                    place = np.uint64(nodes[row])  # unsigned, which spares a test of each index
-                    own_gradient, own_hessian = gradient[row], hessian[row]
-                    for k in range(tried):
-                        code = codes[row, np.uint64(offered[tree, k])]
-                        sums[place, k, code, 0] += own_gradient
-                        sums[place, k, code, 1] += own_hessian
-            for node in range(first, 2 * first):
-                whole, weight = totals[node, 0], totals[node, 1]
-                best = whole * whole / (weight + ridge)
-                for k in range(tried):
-                    j = offered[tree, k]
-                    count = _rank_bins(sums[node, k], sizes[j], ordered[j], order, keys)
-                    by_chance = 0.0 if ordered[j] else _CHANCE_GAIN_A_LEVEL * max(count - 4, 0)
-                    best_cut, low, low_weight = 0, 0.0, 0.0
-                    for cut in range(1, count):
-                        low += sums[node, k, order[cut - 1], 0]
-                        low_weight += sums[node, k, order[cut - 1], 1]
-                        gain = low * low / (low_weight + ridge) - by_chance
-                        gain += (whole - low) * (whole - low) / (weight - low_weight + ridge)
-                        lightest = min(low_weight, weight - low_weight)
-                        if gain > best + 1e-9 and lightest > _LEAST_LEAF_HESSIAN:
-                            best, best_cut = gain, cut
-                            totals[2 * node + 1, 0], totals[2 * node + 1, 1] = low, low_weight
-                    if best_cut:
-                        columns[tree, node] = j
-                        _mark(masks[tree, node], order, count, best_cut, ordered[j], True)
-                totals[2 * node, 0] = whole - totals[2 * node + 1, 0]
-                totals[2 * node, 1] = weight - totals[2 * node + 1, 1]
-            for row in range(n):
-                node = nodes[row]
-                nodes[row] = 2 * node + masks[tree, node, codes[row, columns[tree, node]]]
-            first *= 2
-        for leaf in range(leaf_count):
-            node = leaf_count + leaf
-            leaves[tree, leaf] = rate * totals[node, 0] / (totals[node, 1] + ridge)
-        for row in range(n):
-            scores[row] += leaves[tree, nodes[row] - leaf_count]
+            bag[size] = row
+            size += (state >> np.uint64(40)) < bag_share * 2**24
+        for row in bag[:size]:
+            fitted = 1 / (1 + math.exp(-scores[row])) if logistic else scores[row]
+            hessian = fitted * (1 - fitted) + 1e-6 if logistic else 1.0
+            derivatives[row] = complex(weights[row] * (y[row] - fitted), weights[row] * hessian)
+            total += derivatives[row]
+        _lay_out(starts, sizes, offered[tree])
+        _fill(histograms[0, 1, : starts[-1]], codes, offered[tree], starts, bag[:size], derivatives)
+        waiting = [(1, 0, 0, size, total)]
+        while waiting:
+            node, level, first, last, whole = waiting.pop()
+            own, split, high = histograms[level, node % 2], False, 0j
+            best = whole.real**2 / (whole.imag + ridge)
+            for k in range(tried if level < depth and whole.imag > 2 * _LEAST_LEAF_HESSIAN else 0):
+                j, sums = offered[tree, k], own[starts[k] : starts[k + 1]]
+                count = _rank_bins(sums, ordered[j], order, keys)
+                by_chance = 0.0 if ordered[j] else _CHANCE_GAIN_A_LEVEL * max(count - 4, 0)
+                gain, cut, below = _best_split(sums, order, count, whole, ridge, best + by_chance)
+                if cut:
+                    best, split, high, columns[tree, node] = gain - by_chance, True, below, j
+                    _mark(masks[tree, node], order, count, cut, ordered[j], True)
+            if not split:
+                leaf = (node << depth - level) - leaf_count
+                leaves[tree, leaf] = rate * whole.real / (whole.imag + ridge)
+                continue
+            middle = first
+            if level + 1 < depth:  # the larger child's histograms are what the smaller leaves
+                middle += _partition(bag[first:last], codes, columns[tree, node], masks[tree, node])
+                smaller = int(middle - first < last - middle)
+                rows = bag[first:middle] if smaller else bag[middle:last]
+                sums, rest = histograms[level + 1, smaller], histograms[level + 1, 1 - smaller]
+                _fill(sums[: starts[-1]], codes, offered[tree], starts, rows, derivatives)
+                for place in range(starts[-1]):
+                    rest[place] = own[place] - sums[place]
+            waiting.append((2 * node + 1, level + 1, first, middle, high))
+            waiting.append((2 * node, level + 1, middle, last, whole - high))
+        _add_tree(scores, codes, columns[tree], masks[tree], leaves[tree])
 
 
 @jit
 def sum_trees(codes: Codes, columns: Indices, masks: Mask, leaves: Array) -> Array:
     """What the trees of `grow_trees` add to each row's score."""
-    total, nodes = np.zeros(len(codes)), np.zeros(len(codes), np.intp)
-    trees, leaf_count = leaves.shape
-    for tree in range(trees):
-        nodes.fill(1)
-        first = 1
-        while first < leaf_count:
-            for row in range(len(codes)):
-                node = nodes[row]
-                nodes[row] = 2 * node + masks[tree, node, codes[row, columns[tree, node]]]
-            first *= 2
-        for row in range(len(codes)):
-            total[row] += leaves[tree, nodes[row] - leaf_count]
+    total = np.zeros(len(codes))
+    for tree in range(len(leaves)):
+        _add_tree(total, codes, columns[tree], masks[tree], leaves[tree])
     return total
 
 
 @jit
-def grid_evidence(
-    by_column: Codes, size: int, subsets: Indices, residuals: Array, variances: Array
-) -> Array:
-    """How far residuals cluster in the grid of each subset of columns, which have `size` bins.
+def grid_evidence(by_column: Codes, size: int, subsets: Indices, derivatives: Pairs) -> Array:
+    """How far gradients cluster in the grid of each subset of columns, which have `size` bins.
 
     It is minus the log of Chernoff's bound on the tail of the cells' chi-squared statistic.
     """
-    n, evidence = len(residuals), np.zeros(len(subsets))
-    sums, cells = np.zeros((size ** subsets.shape[1], 2)), np.zeros(n, np.uint16)
+    n, order, evidence = len(derivatives), subsets.shape[1], np.zeros(len(subsets))
+    # The cells of each subset's first so many columns, which the next subset mostly shares.
+    sums, cells = np.zeros(size**order, np.complex128), np.zeros((order + 1, n), np.uint16)
     for number in range(len(subsets)):
-        cells.fill(0)
-        sums.fill(0)
-        for j in subsets[number]:
+        shared = 0
+        while number and shared < order and subsets[number, shared] == subsets[number - 1, shared]:
+            shared += 1
+        for k in range(shared, order):
+            before, after, column = cells[k], cells[k + 1], by_column[subsets[number, k]]
             for row in range(n):
-                cells[row] = cells[row] * size + by_column[j, row]
-        for row in range(n):
-            sums[cells[row], 0] += residuals[row]
-            sums[cells[row], 1] += variances[row]
+                after[row] = before[row] * np.uint16(size) + column[row]
+        sums.fill(0)
+        for row, cell in enumerate(cells[order]):
+            _add_pair(sums, cell, derivatives[np.uint64(row)])
         statistic, freedom = 0.0, 0
-        for cell in range(len(sums)):
-            if sums[cell, 1] > 0:
-                statistic += sums[cell, 0] * sums[cell, 0] / sums[cell, 1]
-                freedom += 1
+        for pair in sums:
+            statistic += pair.real**2 / (pair.imag + 1e-300)
+            freedom += pair.imag > 0
         if statistic > freedom:
             evidence[number] = (statistic - freedom * (1 + math.log(statistic / freedom))) / 2
     return evidence

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.kernels.histograms import Codes, best_conditions
+from divbench.kernels.histograms import Codes, best_conditions, rows_inside
 
 # What a squared z-score must gain for each nat of choice, by Bonferroni's rule.
 PRICE_OF_CHOICE = 2.0
@@ -71,11 +71,13 @@ class RuleSearch:
     """
 
     def __init__(self, table: Binned, gradient: Array, hessian: Array) -> None:
-        self._table, self._hessian = table, hessian + 1e-9
-        self._whole = float(self._hessian.sum())
-        self._gradient = gradient - self._hessian * gradient.sum() / self._whole
+        self._table, hessian = table, hessian + 1e-9
+        self._whole = float(hessian.sum())
+        self._derivatives = np.empty(len(gradient), np.complex128)
+        self._derivatives.real = gradient - hessian * (gradient.sum() / self._whole)
+        self._derivatives.imag = hessian
         self._searched: dict[Conditions, tuple[Array, Array, Mask]] = {}
-        self._rows: dict[Conditions, Indices] = {(): np.arange(len(gradient))}
+        self._rows = {Conditions(): (np.arange(len(gradient)), complex(0, self._whole))}
         self._width = int(table.sizes.max())
         self._columns = np.arange(len(table.sizes)) if table.searched is None else table.searched
 
@@ -130,16 +132,16 @@ class RuleSearch:
         return rule
 
     def merit(self, rule: Rule) -> float:
-        rows = self._inside(rule.conditions)
-        score, weight = self._gradient.take(rows).sum(), self._hessian.take(rows).sum()
-        squared = score**2 / (weight * (1 - weight / self._whole) + 1)
+        sums = self._inside(rule.conditions)[1]
+        squared = sums.real**2 / (sums.imag * (1 - sums.imag / self._whole) + 1)
         return float(squared - PRICE_OF_CHOICE * rule.choices)
 
-    def _inside(self, conditions: Conditions) -> Indices:
+    def _inside(self, conditions: Conditions) -> tuple[Indices, complex]:
+        """The rows, and the sum of their derivatives."""
         if conditions not in self._rows:
-            rows, (column, bins, _) = self._inside(conditions[:-1]), conditions[-1]
-            holds = np.frombuffer(bins, np.bool_).take(self._table.codes[:, column][rows])
-            self._rows[conditions] = rows.compress(holds)
+            rows, (column, bins, _) = self._inside(conditions[:-1])[0], conditions[-1]
+            mask, codes = np.frombuffer(bins, np.bool_), self._table.codes
+            self._rows[conditions] = rows_inside(codes, column, mask, rows, self._derivatives)
         return self._rows[conditions]
 
     def _extended(self, conditions: Conditions) -> tuple[Rule, float]:
@@ -159,9 +161,8 @@ class RuleSearch:
                 table.sizes,
                 table.ordered,
                 self._columns,
-                self._inside(conditions),
-                self._gradient,
-                self._hessian,
+                self._inside(conditions)[0],
+                self._derivatives,
                 self._whole,
                 PRICE_OF_CHOICE,
                 masks,

@@ -174,12 +174,11 @@ def cross_fit(
         # Kish's size again, as a class of few effective rows may have half of the weight.
         worth = float(scoring.weights.sum() ** 2 / np.sum(scoring.weights**2 / evidence))
         progress = replace(progress, unseen=unseen, most_unseen=most, rows=worth)
-        by_fold = stack.weights_by_fold()
-        blends = [stack.blend(fold, weights) for fold, weights in enumerate(by_fold)]
+        blends = [stack.blend(*each) for each in enumerate(stack.weights_by_fold())]
         scorer = replace(scorer, encoder=encoder, blends=blends)
 
         added, is_scored = target.zeros(), np.zeros(len(pool), np.bool_)
-        added[rows], is_scored[chosen] = stack.nested_scores(by_fold), True
+        added[rows], is_scored[chosen] = stack.nested_scores(), True
         for fold, blend in zip(in_use, blends, strict=True):
             if len(others := order[~is_scored & (pool.folds == fold)]):
                 added[others] = scorer.of_folds([blend], features, others)

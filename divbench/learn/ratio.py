@@ -14,11 +14,11 @@ from divbench._support.context import Context
 from divbench.data.sample import Sample
 from divbench.learn.folds import FOLDS
 from divbench.learn.pooling import check_sizes
-from divbench.learn.targets import Classes, Target
 
 if TYPE_CHECKING:
     from divbench.learn.crossfit import CrossFit
     from divbench.learn.features import Features
+    from divbench.learn.targets import Target
 
 LogRatio: TypeAlias = Callable[[Sample], Array]
 
@@ -56,6 +56,7 @@ def fit_ratio(
     """By the default learners, or by a stack of one: `model(p, q, context=...)`."""
     from divbench.learn.crossfit import cross_fit
     from divbench.learn.learners import Learner
+    from divbench.learn.targets import Classes
 
     check_sizes(p, q)
     both = _with_mean_weight_one(p).followed_by(_with_mean_weight_one(q))

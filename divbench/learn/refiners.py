@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +22,7 @@ from divbench.learn.learners import (
     Model,
     OnView,
 )
-from divbench.learn.learners.grids import MOST_SCANNED_ROWS, Grid, telling_grid
+from divbench.learn.learners.grids import Grid, telling_grid
 from divbench.learn.learners.kernels import fit_kernel
 from divbench.learn.learners.trees import boosted
 from divbench.learn.stack import Blend, Stack
@@ -37,6 +38,8 @@ _REACH_A_SQUARED_BIN = 0.15
 _KERNEL_DENSITY = 2.0
 # A grid that explains this share of what the whole stack does may do better once refined.
 _RIVALLING_SHARE = 0.9
+# A scan takes at most so many rows, and for such a grid no more than hold this much gain.
+_MOST_SCANNED_ROWS, _AMPLE_GAIN = 4000, 200
 _STEEPNESSES = np.array([0.6, 2.0, 6.0])
 _LEAST_STEEP_GAIN = 4.0
 _MANY_PARAMETERS = 35
@@ -95,13 +98,15 @@ def refinements(stack: Stack, units: Indices, context: Context) -> Iterator[Step
 
 
 def _telling_grid(stack: Stack) -> Grid | None:
-    target, table = stack.target, stack.features.binned
-    # Smooth models can blur a sharp pattern so that none of it shows in their residuals.
-    rivalling = _RIVALLING_SHARE * stack.gain() * min(1, MOST_SCANNED_ROWS / len(target))
-    grid = telling_grid(table, *target.derivatives(stack.scores()), 0)
-    if grid or not stack.weights.any():
+    target, table, gain = stack.target, stack.features.binned(), stack.gain()
+    rows = min(len(target), _MOST_SCANNED_ROWS)
+    grid = telling_grid(table, *target.derivatives(stack.scores()), rows, 0)
+    if grid or gain <= 0:
         return grid
-    return telling_grid(table, *target.derivatives(target.zeros()), rivalling)
+    # Smooth models can blur a sharp pattern so that none of it shows in their residuals.
+    rows = min(rows, math.ceil(len(target) * _AMPLE_GAIN / gain))
+    rivalling = _RIVALLING_SHARE * gain * rows / len(target)
+    return telling_grid(table, *target.derivatives(target.zeros()), rows, rivalling)
 
 
 def _enter(fit: Fit, context: Context, stack: Stack, name: str) -> None:
@@ -117,8 +122,8 @@ def _add_trees(
     context: Context, stack: Stack, name: str, on_top: bool = False, columns: Indices | None = None
 ) -> None:
     start, rng = on_top * stack.scores_by_fold(), context.generator(name)
-    if trees := boosted(stack.features, stack.target, stack.splits, start, rng, columns):
-        stack.add(name, trees)
+    if found := boosted(stack.features, stack.target, stack.splits, start, rng, columns):
+        stack.add(name, found[0], stack.target.damped(found[1][None]))
 
 
 def _add_trees_by_class(context: Context, stack: Stack, name: str) -> None:
@@ -129,5 +134,5 @@ def _add_trees_by_class(context: Context, stack: Stack, name: str) -> None:
         k: boosted(stack.features, target.against_rest(k), stack.splits, start, rng)
         for k in np.flatnonzero(np.bincount(target.y) >= FEWEST_ROWS_OF_A_CLASS).tolist()
     }
-    by_fold = [{k: e[fold] for k, e in by_class.items() if e} for fold in range(len(start))]
+    by_fold = [{k: e[0][fold] for k, e in by_class.items() if e} for fold in range(len(start))]
     stack.add(name, [AgainstRest(target.shares, dict(models)) for models in by_fold])

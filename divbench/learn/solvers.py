@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
-from scipy.optimize import nnls
 
 from divbench._support.arrays import Array, Indices
 from divbench.learn.targets import Target
+
+Floats = NDArray[Any]  # of either precision
 
 INTERCEPT_VARIANCE = 100.0
 VARIANCE_RANGE = (1e-7, 1e3)
 _MOST_STEPS, _MOST_HALVINGS = 25, 12
 _LEAST_WEIGHT = 1e-12  # smaller ones would be slow to multiply
 _ROUNDING_ERROR = 2e-5
-_STACK_RIDGE, _STACK_TOLERANCE = 3.0, 1e-3
+_STACK_RIDGE, _STACK_TOLERANCE, _LEAST_SLOPE = 3.0, 1e-3, 1e-6
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """A normal approximation to the coefficients' posterior, and Laplace's `log_evidence`."""
+    """A normal approximation to the coefficients' posterior, and Laplace's `log_evidence`.
+
+    `row_weights` are those of the Hessian behind the `covariance`.
+    """
 
     coefficients: Array
     variances: Array
     covariance: Array
     log_evidence: float = 0.0
+    row_weights: Array = field(default_factory=lambda: np.empty(0))
 
 
 def inverse(matrix: Array) -> tuple[Array, float]:
@@ -65,48 +71,84 @@ def _backtracked(
     return old, old_loss
 
 
+def times(vector: Array, matrix: Floats) -> Array:
+    """Computed in the matrix's precision."""
+    return np.asarray(vector.astype(matrix.dtype) @ matrix, np.float64)
+
+
 def fit_linear(
-    design: Array, target: Target, start: Posterior, groups: Indices, steps: int, rest: Array
+    design: Floats,
+    target: Target,
+    start: Posterior,
+    groups: Indices,
+    steps: int,
+    rest: Array,
+    near: Array | None = None,
 ) -> Posterior:
     """Newton steps, each with MacKay's (1992) update of each group's prior variance.
 
     `design` has a row for each coefficient, and the score is `coefficients @ design + rest`.
-    Group 0 is the intercept's, and keeps its variance.
+    Group 0 is the intercept's, and keeps its variance. The first step expands the likelihood about
+    the scores `near`, if another model has found some.
     """
 
     def loss(coefficients: Array) -> float:
-        return target.loss(coefficients @ design + rest)
+        return target.loss(times(coefficients, design) + rest)
 
-    coefficients, variances, single = start.coefficients, start.variances, design.astype(np.float32)
-    reached = loss(coefficients)
-    for _ in range(steps):
-        gradient, by_row = target.derivatives(coefficients @ design + rest)
+    coefficients, variances = start.coefficients, start.variances
+    single = design.astype(np.float32, copy=False)
+    for step in range(steps):
+        scores = times(coefficients, design) + rest
+        about = scores if step or near is None else near
+        gradient, by_row = target.derivatives(about)
         hessian = weighted_gram(single, by_row)
-        pull = design @ gradient + hessian @ coefficients
+        pull = times(gradient + by_row * (about - scores), design.T) + hessian @ coefficients
 
         precision = 1 / variances[groups]
         covariance = inverse(hessian + np.diag(precision))[0]
         determined = np.bincount(groups, 1 - precision * covariance.diagonal(), len(variances))
         squares = np.bincount(groups, (covariance @ pull) ** 2, len(variances))
-        variances = np.clip(squares / np.maximum(determined, 1e-9), *VARIANCE_RANGE)
+        variances = (squares / np.maximum(determined, 1e-9)).clip(*VARIANCE_RANGE)
         variances[0] = INTERCEPT_VARIANCE
 
         precision = 1 / variances[groups]
         covariance, log_determinant = inverse(hessian + np.diag(precision))
-        proposal = covariance @ pull
-        coefficients, reached = _backtracked(loss, precision, coefficients, proposal, reached)
+        coefficients, reached = _backtracked(
+            loss, precision, coefficients, covariance @ pull, target.loss(scores)
+        )
     penalty = coefficients**2 @ precision + log_determinant - np.log(precision).sum()
-    return Posterior(coefficients, variances, covariance, float(-reached - penalty / 2))
+    return Posterior(coefficients, variances, covariance, float(-reached - penalty / 2), by_row)
 
 
 def fit_ridge(
-    design: Array, target: Target, steps: int, start: Array | None = None, variance: float = 1.0
+    design: Floats, target: Target, steps: int, near: Array | None = None, variance: float = 1.0
 ) -> Posterior:
     """`fit_linear` with the constant as its first row, and one prior variance for the others."""
     groups = np.minimum(np.arange(len(design)), 1)
-    coefficients = np.zeros(len(design)) if start is None else start
-    first = Posterior(coefficients, np.array([INTERCEPT_VARIANCE, variance]), np.empty(0))
-    return fit_linear(design, target, first, groups, steps, target.zeros())
+    first = Posterior(np.zeros(len(design)), np.array([INTERCEPT_VARIANCE, variance]), np.empty(0))
+    return fit_linear(design, target, first, groups, steps, target.zeros(), near)
+
+
+def _non_negative_solution(matrix: Array, pull: Array, start: Array) -> Array:
+    """Minimise x' matrix x / 2 - pull' x, by Lawson and Hanson's (1974) active sets.
+
+    SciPy's `nnls` cannot begin at `start`, from which a step or two are enough.
+    """
+    x, is_free = start, start > 0
+    for _ in range(_MOST_STEPS * len(x)):
+        free, goal = np.flatnonzero(is_free), np.zeros(len(x))
+        if len(free):
+            goal[free] = lapack.dposv(matrix[free[:, None], free], pull[free])[1]
+        if len(blocked := np.flatnonzero(goal < 0)):
+            reach = x[blocked] / (x[blocked] - goal[blocked])
+            x = np.maximum(x + reach.min() * (goal - x), 0)
+            is_free[blocked[reach.argmin()]] = False
+            continue
+        x, slopes = goal, (pull - matrix @ goal) / np.sqrt(matrix.diagonal()) * ~is_free
+        if slopes.max() < _LEAST_SLOPE:
+            break
+        is_free[slopes.argmax()] = True
+    return x
 
 
 def stack_weights(
@@ -125,9 +167,9 @@ def stack_weights(
     cost = reached + weights**2 @ precision / 2
     for _ in range(_MOST_STEPS if len(weights) else 0):
         gradient, hessian = target.newton_system(outputs, combined(weights, outputs))
-        root = np.linalg.cholesky(hessian + np.diag(precision + 1e-12 * hessian.diagonal()))
-        pull = np.linalg.solve(root, gradient + hessian @ weights)
-        proposal = nnls(root.T, pull, maxiter=100 * len(weights))[0]
+        pull = gradient + hessian @ weights
+        hessian.flat[:: len(hessian) + 1] = hessian.diagonal() * (1 + 1e-12) + _STACK_RIDGE
+        proposal = _non_negative_solution(hessian, pull, weights)
         weights, reached = _backtracked(loss, precision, weights, proposal, reached)
         before, cost = cost, reached + weights**2 @ precision / 2
         if before - cost < _STACK_TOLERANCE:

@@ -21,6 +21,7 @@ Splits = list[tuple[Indices, Indices]]
 _FEWEST_ROWS_TO_RACE_ON = 200
 # The log likelihood that a model must be on course to add, over all folds.
 _LEAST_GAIN, _LEAST_RELATIVE_GAIN = 2.5, 0.004
+_CHANCE_GAIN_A_WEIGHT = 0.5  # from fitting it to the rows that judge it
 # A model that brings more free parameters than this must earn so much log likelihood for each,
 # up to a limit.
 _FREE_BURDEN, _PRICE_A_PARAMETER, _HIGHEST_PRICE = 8, 0.1, 5
@@ -62,6 +63,7 @@ class Stack:
         self.unseen = np.empty((0, len(target), *target.shape))  # the held-out part of `outputs`
         self.weights = np.empty(0)
         self.names: list[str] = []  # of each variant's model
+        self._by_fold: tuple[Array, Array] | None = None  # with the weights that they came from
         self._models: dict[str, Sequence[Model]] = {}
 
     def training(self, fold: int) -> tuple[Features, Target]:
@@ -89,7 +91,8 @@ class Stack:
         current, target = self.scores()[rows][None], self.target.take(rows)
         alone, loss = stack_weights(current, target, np.ones(1))
         start = np.append(alone, np.zeros(len(unseen)))
-        return loss - stack_weights(np.vstack([current, unseen]), target, start)[1]
+        weights, lower = stack_weights(np.vstack([current, unseen]), target, start)
+        return loss - lower - _CHANCE_GAIN_A_WEIGHT * np.count_nonzero(weights[1:])
 
     def add(self, name: str, models: Sequence[Model], outputs: Array | None = None) -> None:
         """Add a model for each fold, with their `outputs` if those are known."""
@@ -165,20 +168,20 @@ class Stack:
 
         Among few rows, that choice of variants would itself flatter the fit, so all are offered.
         """
+        if self._by_fold is not None and self._by_fold[0] is self.weights:
+            return self._by_fold[1]
         used = (self.weights > 0) | (len(self.target) < _FEWEST_ROWS_TO_RACE_ON)
         found = np.zeros((len(self.splits), len(self.weights)))
         for fold, weights in enumerate(found):
             rows = np.flatnonzero(self._folds != fold)
             outputs, target = self.unseen[used][:, rows], self.target.take(rows)
             weights[used] = stack_weights(outputs, target, self.weights[used])[0]
+        self._by_fold = self.weights, found
         return found
 
-    def nested_scores(self, weights: Array | None = None) -> Array:
+    def nested_scores(self) -> Array:
         """Held out from the models and, by `weights_by_fold`, from their weights too."""
-        weights, scores = (
-            self.weights_by_fold() if weights is None else weights,
-            self.target.zeros(),
-        )
+        weights, scores = self.weights_by_fold(), self.target.zeros()
         for own, (_, rows) in zip(weights, self.splits, strict=True):
             scores[rows] = combined(own, self.unseen[:, rows])
         return scores

@@ -16,22 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
+from divbench.kernels import sigmoid, softplus
 
-_FARTHEST_LOGIT = 60.0
 # Far out, a wrong model's score is wild, so beyond this it grows only as its logarithm.
 _LINEAR_UP_TO, _LINEAR_UP_TO_AMONG_MANY = 20.0, 12.0
 _LEAST_SHARE, _LEAST_VARIANCE = 1e-9, 1e-12
 
 
 def logistic(logit: Array) -> Array:
-    """NumPy's exp is vectorised, and SciPy's expit is not."""
-    return np.asarray(1 / (1 + np.exp(np.minimum(-logit, _FARTHEST_LOGIT))))
+    return sigmoid(np.asarray(logit, np.float64).ravel()).reshape(np.shape(logit))
 
 
 def log_loss(logit: Array, y: Mask | Array) -> Array:
     """Each row's, or its expectation if `y` holds probabilities."""
-    softplus = np.log1p(np.exp(-np.minimum(np.abs(logit), _FARTHEST_LOGIT))) + np.maximum(logit, 0)
-    return np.asarray(softplus - y * logit)
+    logit = np.asarray(logit, np.float64)
+    return np.asarray(softplus(logit.ravel()).reshape(logit.shape) - y * logit)
 
 
 def log_softmax(logits: Array) -> Array:

@@ -56,6 +56,7 @@ def boosted(table, y, trees, depth, rate):
         np.ones(ROWS),
         True,
         logit,
+        np.arange(ROWS),
         offered,
         1.0,
         0,
@@ -85,7 +86,7 @@ def test_a_grids_evidence_is_chernoffs_bound_on_its_chi_squared():
     rng = np.random.default_rng(0)
     bits = rng.integers(0, 2, (3, ROWS)).astype(np.uint8)
     residuals = labels(np.where(bits[0] == bits[2], 1.0, -1.0)) - 0.5
-    found = grid_evidence(bits, 2, np.array([[0, 2], [0, 1]]), residuals, residuals**2)
+    found = grid_evidence(bits, 2, np.array([[0, 2], [0, 1]]), residuals + 1j * residuals**2)
     cells = 2 * bits[0] + bits[2]
     statistic = np.sum(np.bincount(cells, residuals) ** 2 / np.bincount(cells) * 4)
     assert found[0] == pytest.approx((statistic - 4 - 4 * np.log(statistic / 4)) / 2)

@@ -217,7 +217,7 @@ def _fit_products(
 
     The first column of `rows` is their place among the `inputs` and the `residuals`.
     """
-    own, binned = rows.sample.values[:, 0].astype(np.intp), inputs.binned
+    own, binned = rows.sample.values[:, 0].astype(np.intp), inputs.binned()
     table, (gradient, hessian) = (
         replace(binned, codes=binned.codes[own]),
         target.derivatives(target.zeros()),

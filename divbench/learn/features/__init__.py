@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from divbench.learn.features.warps import FARTHEST, NormalScores, Warp
 # Zero counts as a column's origin, for quotients, if it lies within this many widths below it.
 _NEAREST_ORIGIN = 30
 _ROWS_KEPT = 5000
+_MOST_COARSE_BINS = 48
 MOST_INDICATORS, _FEWEST_ROWS_OF_A_LEVEL = 40, 3  # of each category
 # Scaled values are drawn in beyond about this many widths, so that no wild cell sets a variance.
 _KNEE = 5.0
@@ -64,6 +65,10 @@ class Encoder:
             in_threads(partial(Survey, pooled, given), range(len(pooled.columns)), cells)
         )
         self.binnings = [coded for each in surveys for coded in each.binnings]
+        self.is_ordered = np.array([each.ordered for each in self.binnings], np.bool_)
+        sizes = np.array([each.coding.size for each in self.binnings], np.intp)
+        self._merged = np.where(self.is_ordered, -(-sizes // _MOST_COARSE_BINS), 1)
+        self.bin_counts = {"bins": sizes, "coarse bins": self._coarse(sizes - 1) + 1}
         self.groupings = [coded for each in surveys for coded in each.groupings]
         self.sparse = np.flatnonzero([each.has_rare_values for each in surveys])
         self.numbers = np.flatnonzero([bool(each.scale) for each in surveys])
@@ -114,6 +119,10 @@ class Encoder:
     def _scaled(self, filled: Array) -> Array:
         return np.asarray(np.clip((filled - self._middles) / self._widths, -FARTHEST, FARTHEST))
 
+    def _coarse(self, bins: Indices) -> Indices:
+        """Bin 0, of missing values, stays alone."""
+        return np.asarray((bins + self._merged - 1) // self._merged)
+
     def compute(self, name: str, features: Features) -> NDArray[Any]:
         """The view of this name, with a row for each of the sample's."""
         match name:
@@ -146,6 +155,8 @@ class Encoder:
             case "plain matrix":
                 amounts = _KNEE * np.arcsinh(features["scaled"][:, self._amounts] / _KNEE)
                 return np.hstack([amounts, features["marks"]])
+            case "coarse bins":
+                return self._coarse(features["bins"]).astype(np.uint8, order="C")
             case "bins" | "groups":
                 coded = self.binnings if name == "bins" else self.groupings
                 values = features["values"][:, [each.source for each in coded]]
@@ -174,7 +185,8 @@ class Features:
     Of the continuous ones:
         "raw" is scaled, "warped" has no skew or heavy tails, and "straight" no bends.
     Of the positive ones, "logs" holds logarithms.
-    "bins" has the codes of the `binnings`, and "groups" those of the `groupings`.
+    "bins" has the codes of the `binnings`, "coarse bins" fewer of them where they are ordered, and
+    "groups" those of the `groupings`.
     "matrix" has the numbers without their skew, "plain matrix" with it, and "normal matrix" as
     normal scores. All go on with the "marks": a 0/1 column for each common level, and for each
     column's missing values.
@@ -207,11 +219,8 @@ class Features:
     def cells(self) -> int:
         return len(self) * len(self.encoder.is_category)
 
-    @cached_property
-    def binned(self) -> Binned:
-        coded = self.encoder.binnings
-        sizes = np.array([each.coding.size for each in coded], np.intp)
-        return Binned(self["bins"], sizes, np.array([each.ordered for each in coded], np.bool_))
+    def binned(self, view: str = "bins") -> Binned:
+        return Binned(self[view], self.encoder.bin_counts[view], self.encoder.is_ordered)
 
     def take(self, rows: Indices) -> Features:
         return Features(self.encoder, len(rows), {}, (self, rows))

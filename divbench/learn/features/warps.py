@@ -74,10 +74,12 @@ class Warp:
         warps = [cls("none"), *(cls("right", low, each) for each in _OFFSETS)]
         warps += [cls("left", high, each) for each in _OFFSETS]
         warps += [cls("both", 0.0, each) for each in _KNEES]
-        right, left = np.log(x - low + _OFFSETS[:, None]), np.log(high - x + _OFFSETS[:, None])
-        log_root = np.log(x**2 + _KNEES[:, None] ** 2) / 2
-        warped = np.vstack([x, right, left, np.arcsinh(x / _KNEES[:, None])])
-        log_likelihood = -np.concatenate([[0], right.sum(1), left.sum(1), log_root.sum(1)])
+        # In single precision, whose logarithm is vectorised.
+        right, left = (np.log(e + _OFFSETS[:, None], dtype=np.float32) for e in (x - low, high - x))
+        root = np.sqrt(x**2 + _KNEES[:, None] ** 2)
+        both = np.copysign(np.log((np.abs(x) + root) / _KNEES[:, None], dtype=np.float32), x)
+        warped, slopes = np.vstack([x, right, left, both]), (right, left, np.log(root, dtype="f4"))
+        log_likelihood = -np.concatenate([[0], *(each.sum(1, np.float64) for each in slopes)])
         log_likelihood[0] += np.log(len(x))  # the others have a parameter or two more
         for rows in (side, ~side):
             means, squares = (each @ rows / rows.sum() for each in (warped, warped**2))

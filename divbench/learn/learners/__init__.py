@@ -15,7 +15,7 @@ from divbench._support.errors import NotApplicable
 from divbench.learn.features import Features
 from divbench.learn.learners import discriminants, mixtures
 from divbench.learn.learners.kernels import LaplaceRidge, fit_kernel
-from divbench.learn.learners.screening import most_telling
+from divbench.learn.learners.screening import MOST_COLUMNS, most_telling
 from divbench.learn.learners.tables import fit_tables
 from divbench.learn.learners.terms import fit_rules, fit_terms
 from divbench.learn.solvers import fit_ridge
@@ -81,9 +81,11 @@ def _on_view(
 ) -> Model:
     if not (x := rows[view]).shape[1]:
         raise NotApplicable(f"the view {view} has no columns")
-    is_continuous = view in ("raw", "warped", "straight")
-    standard = rows["normal"][:, rows.encoder.continuous] if is_continuous else x - x.mean(axis=0)
-    columns = most_telling(standard, target)
+    columns = np.arange(x.shape[1])
+    if len(columns) > MOST_COLUMNS:
+        is_continuous = view in ("raw", "warped", "straight")
+        standard = rows["normal"][:, rows.encoder.continuous] if is_continuous else x - x.mean(0)
+        columns = most_telling(standard, target)
     return OnView(view, columns, fit(_columns(x, columns), target))
 
 
@@ -119,7 +121,7 @@ class _Linear:
 
     @classmethod
     def fit(cls, x: Array, target: Target) -> _Linear:
-        design = np.vstack([np.ones(len(x)), x.T])
+        design = np.hstack([np.ones((len(x), 1)), x], dtype=np.float32).T
         return cls(fit_ridge(design, target, _RIDGE_STEPS).coefficients)
 
     def __call__(self, x: Array) -> Array:

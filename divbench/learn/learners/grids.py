@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -20,7 +21,6 @@ from divbench.learn.targets import Target
 # The grids that are scanned, as (columns, bins of each).
 _SHAPES = ((1, 32), (1, 128), (2, 4), (2, 8), (2, 16), (3, 2), (3, 4), (4, 2), (5, 2), (6, 2))
 _MOST_SUBSETS = 1000  # of each shape
-MOST_SCANNED_ROWS = 4000
 _LEAST_EVIDENCE = 3.0  # beyond the log of the number of subsets
 _CELL_PRECISION, _NEWTON_STEPS = 0.7, 5  # of a normal prior for each cell's score
 
@@ -56,13 +56,20 @@ class CellScores:
         return self.scores[self.grid.cells(rows)]
 
 
-def telling_grid(table: Binned, residuals: Array, hessian: Array, least: float) -> Grid | None:
-    """The grid in which the residuals cluster most, if its log evidence is clearly over `least`."""
+@cache
+def _subsets(count: int, order: int) -> Indices:
+    return np.array(list(itertools.combinations(range(count), order)))
+
+
+def telling_grid(
+    table: Binned, residuals: Array, hessian: Array, rows: int, least: float
+) -> Grid | None:
+    """Where the first `rows`' residuals cluster most, if the log evidence is well over `least`."""
     promising = RuleSearch(table, residuals, residuals**2).best_columns()
-    codes, residuals = table.codes[:MOST_SCANNED_ROWS], residuals[:MOST_SCANNED_ROWS].copy()
+    codes, residuals = table.codes[:rows], residuals[:rows]
     # Between the observed and the fitted variance, so that neither a region that is already
     # certain nor a few gross misses look like a pattern.
-    variances = (residuals**2 + hessian[:MOST_SCANNED_ROWS]) / 2
+    derivatives = residuals + 1j * (residuals**2 + hessian[:rows]) / 2
     counts = np.array([np.bincount(column, minlength=table.sizes.max()) for column in codes.T])
     shares_below = (counts.cumsum(axis=1) - counts / 2) / (len(codes) + 1e-6)
 
@@ -74,10 +81,10 @@ def telling_grid(table: Binned, residuals: Array, hessian: Array, least: float) 
         if count < order:
             return -np.inf, None
         among = np.sort(promising[:count])
-        subsets = np.array(list(itertools.combinations(range(count), order)))
+        subsets = _subsets(count, order)
         coarse = (shares_below * bins).astype(np.uint8)
         by_column = np.array([coarse[j].take(codes[:, j]) for j in among])
-        evidence = grid_evidence(by_column, bins, subsets, residuals, variances)
+        evidence = grid_evidence(by_column, bins, subsets, derivatives)
         columns = among[subsets[np.argmax(evidence)]]
         grid = Grid(columns, bins, coarse[columns].astype(np.intp))
         return evidence.max() - math.log(len(subsets)), grid

@@ -6,37 +6,45 @@ Beaglehole, Pandit and Belkin 2024), so columns that carry nothing stop blurring
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
 
 from divbench._support.arrays import Array
-from divbench.learn.distances import squared_distances
-from divbench.learn.solvers import fit_ridge, weighted_gram
+from divbench.learn.solvers import Floats, fit_ridge, times
 from divbench.learn.targets import Target
 
 _MOST_PASSES, _FEWEST_PASSES = 8, 3
-_LEAST_GAIN = 1.5  # in log evidence, for another pass
+_LEAST_GAIN, _LEAST_RELATIVE_GAIN = 1.5, 0.01  # in log evidence, for another pass
 _LANDMARKS_A_ROOT_ROW = 2.5
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 40, 200
-_ROWS_TO_LEARN_A_METRIC_ON = 4000
-_NEWTON_STEPS = 2
+_ROWS_TO_LEARN_A_METRIC_ON = 2500
+_FIRST_STEPS = 2  # of Newton's method; each later pass takes one more
 _LEAST_VARIANCE = 0.01
-_JITTER = 1e-6
+_JITTER, _NUGGET = 1e-6, 1e-4  # the second leaves single precision enough digits
 _LEAST_EXPONENT = -25.0
 # The exact machine. Its ridge is large enough for single precision.
-_MOST_EXACT_ROWS, _ROWS_FOR_GRADIENTS = 2500, 250
+_MOST_EXACT_ROWS, _ROWS_AT_ONCE = 2500, 250
 _RIDGES = (0.5, 0.5, 0.05)  # of each pass
+_NEAREST = 2e-3  # what rounding may leave of a row's distance from itself
 _INDICATOR_SLOPE = 6.0  # makes fitted indicators about as large as log likelihoods
 
 
-def gaussian_kernel(centres: Array, x: Array) -> Array:
+def _padded(centres: Array, x: Array, precision: type = np.float32) -> tuple[Floats, Floats]:
+    """With two more columns, so that a product of their rows is minus half a squared distance."""
+    left, right = (np.ones((len(e), e.shape[1] + 2), precision) for e in (centres, x))
+    for padded, rows, place in ((left, centres, 0), (right, x, 1)):
+        padded[:, 2:], padded[:, place] = rows, np.einsum("ij,ij->i", rows, rows) / -2
+    return left, right
+
+
+def gaussian_kernel(centres: Array, x: Array, precision: type = np.float32) -> Floats:
     """A row for each centre."""
-    exponent = centres @ x.T
-    exponent -= np.einsum("ij,ij->i", x, x) / 2
-    exponent -= np.einsum("ij,ij->i", centres, centres)[:, None] / 2
-    return np.asarray(np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent))
+    left, right = _padded(centres, x, precision)
+    exponent = left @ right.T
+    return np.asarray(np.exp(exponent.clip(_LEAST_EXPONENT, 0, out=exponent), out=exponent))
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,8 @@ class KernelMachine:
     intercept: float
 
     def __call__(self, x: Array) -> Array:
-        return self.loadings @ gaussian_kernel(self.centres, x @ self.stretch) + self.intercept
+        similarity = gaussian_kernel(self.centres, x @ self.stretch)
+        return times(self.loadings, similarity) + self.intercept
 
 
 def fit_kernel(
@@ -63,11 +72,12 @@ def fit_kernel(
     order = rng.permutation(n)
     landmarks, some = x[order[: int(density * count)]], order[:_ROWS_TO_LEARN_A_METRIC_ON]
     rows, part = x[some], target.take(some)
-    metric, best, fit = np.eye(d), -np.inf, None
+    metric, best, fit, null_loss = np.eye(d), -np.inf, None, part.loss(part.zeros())
     for number in range(1, _MOST_PASSES + 1):
         stretch = metric * np.sqrt(reach / (np.sum((rows @ metric).var(axis=0)) + 1e-12))
         fit = _Pass(rows, part, stretch, landmarks, fit)
-        stalled = number >= _FEWEST_PASSES and fit.log_evidence < best + _LEAST_GAIN
+        needed = max(_LEAST_GAIN, _LEAST_RELATIVE_GAIN * (best + null_loss))
+        stalled = number >= _FEWEST_PASSES and fit.log_evidence < best + needed
         if fit.log_evidence > best:
             best, kept = fit.log_evidence, fit
         if stalled:
@@ -86,36 +96,32 @@ class _Pass:
         self, x: Array, target: Target, stretch: Array, landmarks: Array, earlier: _Pass | None
     ) -> None:
         self._at, centres = x @ stretch, landmarks @ stretch
-        among = gaussian_kernel(centres, centres) + _JITTER * np.eye(len(centres))
+        among = gaussian_kernel(centres, centres, np.float64) + _NUGGET * np.eye(len(centres))
         whitening = lapack.dtrtri(np.linalg.cholesky(among), lower=1)[0]
         self._similarity = gaussian_kernel(centres, self._at)
-        design = np.ones((len(centres) + 1, len(x)))
-        np.matmul(whitening, self._similarity, out=design[1:])
-        start, variance = np.zeros(len(design)), 1.0
-        if earlier is not None:
-            variance, gram = (
-                earlier.variance,
-                weighted_gram(design.astype(np.float32), np.ones(len(x))),
-            )
-            start[:] = np.linalg.solve(
-                gram + np.eye(len(design)) / variance, design @ earlier.scores
-            )
-        fit = fit_ridge(design, target, _NEWTON_STEPS, start, variance)
+        design = np.ones((len(centres) + 1, len(x)), np.float32)
+        design[1:] = self._similarity
+        blas.strmm(1, whitening, design[1:].T, side=1, lower=1, trans_a=1, overwrite_b=1)
+        if earlier is None:
+            fit = fit_ridge(design, target, _FIRST_STEPS)
+        else:
+            fit = fit_ridge(design, target, 1, earlier.scores, earlier.variance)
         intercept, slopes = fit.coefficients[0], fit.coefficients[1:]
-        self.scores: Array = fit.coefficients @ design
+        self.scores: Array = times(fit.coefficients, design)
         self.variance: float = max(fit.variances[1], _LEAST_VARIANCE)
         self.log_evidence = fit.log_evidence
         self.machine = KernelMachine(stretch, centres, slopes @ whitening, intercept)
 
     def metric(self) -> Array:
         machine = self.machine
-        slopes = self._similarity.T * machine.loadings
-        return _metric(_gradients(slopes, machine.centres, self._at), machine.stretch)
+        gradients = _gradients(self._similarity.T, machine.loadings, machine.centres, self._at)
+        return _metric(gradients, machine.stretch)
 
 
-def _gradients(slopes: Array, centres: Array, at: Array) -> Array:
-    """Of a sum of radial functions, whose derivatives over the distance are `slopes`."""
-    return np.asarray(slopes @ centres - slopes.sum(axis=1)[:, None] * at)
+def _gradients(slopes: Floats, loadings: Array, centres: Array, at: Array) -> Array:
+    """Of a weighted sum of radial functions, whose derivatives over the distance are `slopes`."""
+    pulls = times(loadings * centres.T, slopes.T).T
+    return np.asarray(pulls - times(loadings, slopes.T)[:, None] * at)
 
 
 def _metric(gradients: Array, stretch: Array) -> Array:
@@ -138,36 +144,42 @@ class LaplaceRidge:
         metric, passes = np.eye(x.shape[1]), []
         for ridge in _RIDGES:
             stretch = metric / np.sqrt(2 * np.sum((x @ metric).var(axis=0)) + _JITTER)
-            at = (x @ stretch).astype(np.float32)
-            distances = _distances(at, at)
-            near, gram = distances[:_ROWS_FOR_GRADIENTS].copy(), _decayed(distances)
+            at = x @ stretch
+            gram = np.empty((len(at), len(at)), np.float32)
+            for rows, distances in _distances(at, at, lower=True):
+                gram[rows, : rows.stop] = _decayed(distances)
             np.fill_diagonal(gram, 1 + ridge / target.weights)
-            factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+            factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
             loadings = cho_solve(factor, residuals.astype(np.float32), check_finite=False)
             passes.append((stretch, at, _INDICATOR_SLOPE * loadings))
             if len(passes) < len(_RIDGES):
+                near = next(_distances(at, at))[1]
                 # The kernel has a cusp at its centre, which adds no slope.
-                slopes = np.exp(-near) / np.where(near > 1e-5, near, np.inf)
-                by_class = loadings.reshape(len(x), -1).T
-                gradients = [_gradients(slopes * each, at, at[: len(near)]) for each in by_class]
+                slopes = np.exp(-near) / np.where(near > _NEAREST, near, np.inf)
+                by_class = loadings.reshape(len(at), -1).T
+                gradients = [_gradients(slopes, each, at, at[: len(near)]) for each in by_class]
                 metric = _metric(np.vstack(gradients), stretch)
         return cls(passes)
 
     def __call__(self, x: Array) -> Array:
         return np.array(
             [
-                _decayed(_distances((x @ stretch).astype(np.float32), at)) @ each
-                for stretch, at, each in self.passes
+                np.concatenate([_decayed(e) @ loadings for _, e in _distances(x @ stretch, at)])
+                for stretch, at, loadings in self.passes
             ],
             np.float64,
         )
 
 
-def _distances(rows: Array, centres: Array) -> Array:
-    squared = squared_distances(rows, centres)
-    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
+def _distances(x: Array, centres: Array, lower: bool = False) -> Iterator[tuple[slice, Floats]]:
+    """For a few rows at a time, which stay in the cache; if `lower`, only up to the diagonal."""
+    left, right = _padded(x, centres)
+    for first in range(0, len(x), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        squared = (-2 * left[rows]) @ right[: rows.stop if lower else None].T
+        yield rows, np.sqrt(np.abs(squared, out=squared), out=squared)
 
 
-def _decayed(distances: Array) -> Array:
+def _decayed(distances: Floats) -> Floats:
     """In place."""
-    return np.exp(np.negative(distances, out=distances), out=distances)
+    return np.asarray(np.exp(np.negative(distances, out=distances), out=distances))

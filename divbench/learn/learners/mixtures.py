@@ -56,7 +56,7 @@ class GaussianMixture:
     def sums(self) -> Array:
         """The mean monomials of each component."""
         d = self.means.shape[1]
-        padded = np.pad(self.means, ((0, 0), (1, 0)), constant_values=1)
+        padded = np.hstack([np.ones((len(self.means), 1)), self.means])
         moments = padded[:, :, None] * padded[:, None, :]
         moments[:, 1:, 1:] += self.covariances
         return np.asarray(moments[:, *_upper(d + 1)])
@@ -73,9 +73,10 @@ class GaussianMixture:
         form[:, 1:, 1:] = -precisions * (1 - np.eye(d) / 2)
         logs = form[:, *_upper(d + 1)] @ terms
         top = logs.max(axis=0)
-        shares = np.exp(np.maximum(logs - top, _LEAST_LOG_SHARE))
+        # The shares need only single precision, whose exponential is vectorised.
+        shares = np.exp(np.maximum(logs - top, _LEAST_LOG_SHARE), dtype=np.float32)
         total = shares.sum(axis=0)
-        return top + np.log(total), shares / total
+        return top + np.log(total), (shares / total).astype(np.float64)
 
     def refitted(
         self, terms: Array, steps: int, prior: Array | None = None, weights: Array | float = 1.0

@@ -28,8 +28,10 @@ from divbench.learn.learners.terms.factors import (
 )
 from divbench.learn.learners.terms.model import Model
 from divbench.learn.learners.terms.shortlist import hurdle
+from divbench.learn.solvers import Floats, times
 
 _MOST_SINGLE_TERMS = 12  # in one step
+_MERIT_DIGITS = 3  # so that equal terms tie, in single precision
 _BLOCK_VARIANCES = np.geomspace(1e-4, 100, 19)
 _SHARED_HURDLE = 4.0
 _MOST_CURVED_COLUMNS = 40
@@ -47,6 +49,11 @@ class Candidate(Protocol):
         """Add it to the model. `runner_up` is the merit of the next best."""
 
 
+def _floored(information: Array) -> Array:
+    """Keeps a term that the model already spans from passing on rounding errors."""
+    return 1.001 * information + 0.01
+
+
 class SingleTerms:
     """Forward selection, as in Friedman's (1991) adaptive splines, by the quadratic approximation.
 
@@ -57,25 +64,31 @@ class SingleTerms:
         self._model, self._terms = model, list(hurdles)
         self._hurdles = np.array(list(hurdles.values()))
         self._values = model.factors.of_terms(self._terms)
+        self._squares = self._values**2
         self.test()
 
     def test(self) -> None:
-        score, covariance = self._model.score_tests(self._values)
-        information, directions = covariance.diagonal() + 0.1, np.empty((0, len(score)))
+        model, values = self._model, self._values
+        score, explained, cross = model.score_tests(values)
+        by_row = np.array([model.row_weights, model.hessian, model.gradient**2])
+        whole, expected, observed = times(by_row, self._squares.T)
         # A score that rests on a few rows is noisier than the model says (Huber 1967).
-        squares, model = self._values**2, self._model
-        noise = np.maximum((squares @ model.gradient**2) / (squares @ model.hessian + 1e-9), 1)
+        noise = np.maximum(observed / (expected + 1e-9), 1)
+        information = _floored(whole) - np.einsum("ij,ij->i", explained, cross) + 0.1
+        directions = np.zeros((_MOST_SINGLE_TERMS, len(score)))
         self._steps: list[tuple[int, float, float]] = []
-        for _ in range(_MOST_SINGLE_TERMS):
+        for direction in directions:
             merits = score**2 / information / noise - self._hurdles
-            k = int(np.argmax(merits.round(6)))
+            k = int(merits.round(_MERIT_DIGITS).argmax())
             if merits[k] <= 0:
                 break
             self._steps.append((k, size := score[k] / information[k], merits[k]))
-            left = covariance[k] - directions[:, k] @ directions
-            directions = np.vstack([directions, left / np.sqrt(information[k])])
+            left = values @ (values[k] * model.row_weights) - cross @ explained[k]
+            left[k] += _floored(whole[k]) - whole[k]
+            left -= directions[:, k] @ directions
+            direction[:] = left / math.sqrt(information[k])
             score = score - left * size
-            information = np.maximum(information - directions[-1] ** 2, 0.1)
+            information = np.maximum(information - direction**2, 0.1)
         self.merit = self._steps[0][2] if self._steps else 0.0
         self.total_merit = sum(step[2] for step in self._steps)
 
@@ -86,9 +99,12 @@ class SingleTerms:
         self._model.add_terms([self._terms[k] for k in chosen], np.square(sizes))
 
 
-def _block_gains(model: Model, values: Array) -> Array:
+def _block_gains(model: Model, values: Floats) -> Array:
     """Twice the log Bayes factor of terms with one prior variance, for each that is tried."""
-    score, covariance = model.score_tests(values)
+    score, explained, cross = model.score_tests(values)
+    rooted = values * np.sqrt(model.row_weights)
+    gram = (rooted @ rooted.mT).astype(np.float64)
+    covariance = np.where(np.eye(gram.shape[-1]), _floored(gram), gram) - explained @ cross.mT
     spreads, axes = np.linalg.eigh(covariance)
     growth = 1 + np.maximum(spreads, 0)[..., None] * _BLOCK_VARIANCES
     along = np.einsum("...i,...ij->...j", score, axes)[..., None]
@@ -133,6 +149,7 @@ class CurveSearch:
             most_telling(features["normal"][:, varied], model.target, _MOST_CURVED_COLUMNS)
         ]
         needed = hurdle(math.log(len(varied) or 1)) - 2
+        model.factors.curves(HARMONICS, varied.tolist())
         self._own = [
             _Block(model, [(Curve(e, j),) for e in HARMONICS], needed) for j in varied.tolist()
         ]
@@ -151,18 +168,23 @@ class CurveSearch:
 class _NewEffects:
     """Random effects that share a prior variance."""
 
-    def __init__(self, model: Model, effects: list[Effects], needed: float) -> None:
+    def __init__(
+        self, model: Model, effects: list[Effects], needed: float, gains: Array | None = None
+    ) -> None:
         self._model, self._effects, self._needed = model, effects, needed
-        self.test()
+        self.test(gains)
 
-    def test(self) -> None:
-        model, gains = self._model, np.zeros(len(VARIANCES))
+    def test(self, gains: Array | None = None) -> None:
+        model = self._model
         fitted = {(each.groupings, each.slope) for each in model.effects}
         self._effects = [e for e in self._effects if (e.groupings, e.slope) not in fitted]
-        for each in self._effects:
-            sums = each.sums(model.factors, model.gradient, model.hessian)
-            gains += evidence(*sums, np.zeros(1, np.intp))[0]
-        self._variance, self.merit = VARIANCES[np.argmax(gains)], gains.max() - self._needed
+        if not self._effects:
+            gains = np.zeros(len(VARIANCES))
+        elif gains is None:
+            sums = [e.sums(model.factors, model.gradient, model.hessian) for e in self._effects]
+            starts = np.cumsum([0, *(len(each.values) for each in self._effects[:-1])])
+            gains = evidence(*np.concatenate(sums, axis=1), starts).sum(axis=0)
+        self._variance, self.merit = VARIANCES[gains.argmax()], gains.max() - self._needed
 
     def take(self, runner_up: float) -> None:
         self._model.add_effects(self._effects, self._variance)
@@ -192,12 +214,12 @@ class EffectSearch:
         gains[[e.groupings[0] for e in model.effects if len(e.groupings) == 1 and not e.slope]] = 0
         best, needed = gains.max(axis=1), hurdle(math.log(len(gains))) - 2
         found: list[Candidate] = [
-            _NewEffects(model, [self._new(k)], needed)
+            _NewEffects(model, [self._new(k)], needed, gains[k])
             for k in np.flatnonzero(best > needed).tolist()
         ]
         faint = [k for k in self._categories if best[k] <= needed]
-        if gains[faint].sum(axis=0).max() > _SHARED_HURDLE:
-            found.append(_NewEffects(model, [self._new(k) for k in faint], _SHARED_HURDLE))
+        if (shared := gains[faint].sum(axis=0)).max() > _SHARED_HURDLE:
+            found.append(_NewEffects(model, [self._new(k) for k in faint], _SHARED_HURDLE, shared))
         return found
 
     def of_slopes(self) -> list[Candidate]:

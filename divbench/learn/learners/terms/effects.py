@@ -57,16 +57,19 @@ def evidence(gradient: Array, hessian: Array, starts: Indices) -> Array:
     The sums have a row for each code, and each set of effects begins at one of `starts`. The result
     has a row for each set, and a last axis over `VARIANCES`.
     """
-    gradient, hessian = gradient[..., None], hessian[..., None]
-    shrinkage = 1 / (1 + hessian * VARIANCES)
+    # The codes go last, where NumPy adds fastest, and only singles have a vectorised logarithm.
+    gradient, hessian = (np.array(each.T[..., None, :], np.float32) for each in (gradient, hessian))
+    variances = VARIANCES.astype(np.float32)[:, None]
+    shrinkage = 1 / (1 + hessian * variances)
 
     def total(values: Array) -> Array:
-        return np.asarray(np.add.reduceat(values, starts, axis=0))
+        return np.add.reduceat(values, starts, axis=-1).astype(np.float64)
 
-    within = total(gradient**2 * VARIANCES * shrinkage + np.log(shrinkage))
+    shrunk = gradient * shrinkage
+    within = total(shrunk * gradient * variances + np.log(shrinkage))
     weight, shrunk_weight = total(hessian) + 1e-9, total(hessian * shrinkage) + 1e-9
-    by_mean = total(gradient * shrinkage) ** 2 / shrunk_weight - total(gradient) ** 2 / weight
-    return np.asarray(within + by_mean + np.log(weight / shrunk_weight))
+    by_mean = total(shrunk) ** 2 / shrunk_weight - total(gradient) ** 2 / weight
+    return np.moveaxis(within + by_mean + np.log(weight / shrunk_weight), -1, 0)
 
 
 class Indicators:

@@ -1,8 +1,8 @@
-"""The functions of a row that terms are products of."""
+"""The functions of a row that terms are products of, in single precision."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -13,6 +13,7 @@ from divbench._support.arrays import Array, Indices
 from divbench.kernels import Rule
 from divbench.learn.features import Features
 from divbench.learn.features.warps import FARTHEST, NormalScores, robust_scale
+from divbench.learn.solvers import Floats
 
 _PROCESS_LENGTH, _PROCESS_REACH = 1.5, 4.5  # in normal scores
 _LINEAR_WIDTHS = 4  # beyond which a value grows only as its logarithm
@@ -30,7 +31,8 @@ def _parabola(z: Array, x: Array) -> Array:
 
 
 def _size(z: Array, x: Array) -> Array:
-    return np.asarray(_LINEAR_WIDTHS * np.arcsinh(x / _LINEAR_WIDTHS))
+    far = np.abs(x) / _LINEAR_WIDTHS  # NumPy's own arcsinh is not vectorised
+    return np.asarray(np.copysign(_LINEAR_WIDTHS * np.log(far + np.sqrt(far * far + 1)), x))
 
 
 def _sigmoid(z: Array, x: Array) -> Array:
@@ -57,8 +59,7 @@ def _harmonic(number: int, z: Array, x: Array) -> Array:
     """One term of Solin and Sarkka's (2020) expansion of a Gaussian process, here Matern's 5/2."""
     frequency = number * np.pi / (2 * _PROCESS_REACH)
     amplitude = (1 + (frequency * _PROCESS_LENGTH) ** 2 / 5) ** -1.5
-    angle = (frequency * (z + _PROCESS_REACH)).astype(np.float32)  # ten times as fast
-    return np.asarray(amplitude * np.sin(angle), np.float64)
+    return np.asarray(amplitude * np.sin(frequency * (z + _PROCESS_REACH)))
 
 
 # Curves of a column's normal score z and scaled value x.
@@ -116,26 +117,34 @@ class Factors:
 
     def __init__(self, features: Features) -> None:
         self.features = features
-        self._columns: dict[int | Quotient, tuple[Array, Array]] = {}
-        self._values: dict[Factor, Array] = {}
+        self._values: dict[Factor, Floats] = {}
         self._cells: dict[tuple[int, ...], Indices] = {}
+        self._quotients: dict[Quotient, Floats] = {}
 
-    def __getitem__(self, factor: Factor) -> Array:
-        if factor not in self._values:
+    def __getitem__(self, factor: Factor) -> Floats:
+        if (values := self._values.get(factor)) is None:
             if isinstance(factor, Rule):
-                self._values[factor] = factor.holds(self.features["bins"]).astype(np.float64)
+                values = factor.holds(self.features["bins"]).astype(np.float32)
             else:
-                self._values[factor] = SHAPES[factor.shape](*self._column(factor.column))
-        return self._values[factor]
+                values = SHAPES[factor.shape](*self._column(factor.column))
+            self._values[factor] = values
+        return values
 
-    def _column(self, column: int | Quotient) -> tuple[Array, Array]:
-        if column not in self._columns:
-            self._columns[column] = (
-                column(self.features)
-                if isinstance(column, Quotient)
-                else (self.features["normal"][:, column].copy(), self.features["scaled"][:, column])
-            )
-        return self._columns[column]
+    def curves(self, shapes: Sequence[int], columns: list[int]) -> Floats:
+        """Many at once, with the shape (shapes, columns, rows)."""
+        z, x = self._column(columns)
+        values = np.array([SHAPES[shape](z, x) for shape in shapes])
+        for shape, own in zip(shapes, values, strict=True):
+            self._values.update(zip((Curve(shape, j) for j in columns), own, strict=True))
+        return values
+
+    def _column(self, column: int | list[int] | Quotient) -> Floats:
+        """The normal scores and the scaled values."""
+        if not isinstance(column, Quotient):
+            return np.array([self.features[e].T[column] for e in ("normal", "scaled")], np.float32)
+        if column not in self._quotients:
+            self._quotients[column] = np.array(column(self.features), np.float32)
+        return self._quotients[column]
 
     def sizes(self, groupings: tuple[int, ...]) -> list[int]:
         return [self.features.encoder.groupings[k].coding.size for k in groupings]
@@ -147,9 +156,9 @@ class Factors:
             self._cells[groupings] = np.asarray(np.ravel_multi_index(codes, self.sizes(groupings)))
         return self._cells[groupings]
 
-    def of_terms(self, terms: list[Term]) -> Array:
+    def of_terms(self, terms: list[Term]) -> Floats:
         """A row for each term. The empty term is the constant."""
-        values = np.empty((len(terms), len(self.features)))
+        values = np.empty((len(terms), len(self.features)), np.float32)
         for row, term in zip(values, terms, strict=True):
             row[:] = self[term[0]] if term else 1
             for factor in term[1:]:

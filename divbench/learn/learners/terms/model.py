@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from divbench._support.arrays import Array
 from divbench.kernels import Rule, RuleSearch
@@ -15,10 +14,10 @@ from divbench.learn.learners.terms.factors import Factors, Term
 from divbench.learn.solvers import (
     INTERCEPT_VARIANCE,
     VARIANCE_RANGE,
+    Floats,
     Posterior,
     fit_linear,
-    inverse,
-    weighted_gram,
+    times,
 )
 from divbench.learn.targets import Target
 
@@ -38,7 +37,7 @@ class FittedTerms:
 
     def __call__(self, rows: Features) -> Array:
         factors = Factors(rows)
-        scores = self.coefficients @ factors.of_terms(self.terms)
+        scores = times(self.coefficients, factors.of_terms(self.terms))
         return np.asarray(sum((each(factors) for each in self.effects), scores))
 
 
@@ -58,15 +57,15 @@ class Model:
         self.terms: list[Term] = [()]
         self._families: list[_Family] = []
         self._settled: set[Rule] = set()  # searched again, and not moved
-        self._groups, self._design = np.zeros(1, np.intp), np.ones((1, len(target)))
+        self._groups, self._design = np.zeros(1, np.intp), self.factors.of_terms(self.terms)
         self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]), np.eye(1))
         self._effects_sum = target.zeros()
-        self._adjustment: tuple[NDArray[np.float32], Array, Array] | None = None
-        self._update()
-        self._binned = features.binned
-        if len(features.binned.sizes) > _MOST_SEARCHED_COLUMNS:
+        self._null_loss = target.loss(target.zeros())
+        self._step_terms()
+        self._binned = features.binned()
+        if len(self._binned.sizes) > _MOST_SEARCHED_COLUMNS:
             searched = np.sort(self.rule_search().best_columns(_MOST_SEARCHED_COLUMNS))
-            self._binned = replace(features.binned, searched=searched)
+            self._binned = replace(self._binned, searched=searched)
 
     @property
     def effects(self) -> list[Effects]:
@@ -100,7 +99,7 @@ class Model:
 
     def gain(self) -> float:
         """The log likelihood beyond that of no terms."""
-        return self.target.loss(self.target.zeros()) - self.target.loss(self._scores)
+        return self._null_loss - self.target.loss(self._scores)
 
     def refit(self, every_rule: bool = False) -> None:
         if every_rule:
@@ -109,31 +108,27 @@ class Model:
         if self._move_rules() | self._drop_weak_terms():
             self._converge()
 
-    def score_tests(self, values: Array) -> tuple[Array, Array]:
-        """The scores of new terms and their covariance, with the fitted terms free to adjust.
+    def score_tests(self, values: Floats) -> tuple[Array, Array, Array]:
+        """The scores of new terms, with the fitted terms free to adjust; and two matrices, whose
+        product is the part of the new terms' Hessian that the fitted ones explain.
 
         `values` has a row for each term, and may have a first axis over separate sets of them.
         """
-        root = np.sqrt(self.hessian + 1e-12, dtype=np.float32)
         if self._adjustment is None:
-            precision = 1 / self._fit.variances[self._groups]
-            single = self._design.astype(np.float32)
-            covariance = inverse(weighted_gram(single, self.hessian) + np.diag(precision))[0]
-            unfinished = self._design @ self.gradient - precision * self._fit.coefficients
-            self._adjustment = single * root, covariance, unfinished
-        fitted, covariance, unfinished = self._adjustment
-        new = np.multiply(values, root, dtype=np.float32)
-        cross = (new.reshape(-1, len(root)) @ fitted.T).reshape(*values.shape[:-1], -1)
-        gram = (new @ new.mT).astype(np.float64)
-        explained = cross @ covariance
-        # The floor keeps a term that the model already spans from passing on rounding errors.
-        floor = (1e-3 * gram + 0.01) * np.eye(gram.shape[-1])
-        return values @ self.gradient - explained @ unfinished, gram - explained @ cross.mT + floor
+            pull = self._fit.coefficients / self._fit.variances[self._groups]
+            unfinished = times(self.gradient, self._design.T) - pull
+            weighted = np.vstack([self._design * self.row_weights, self.gradient], dtype=np.float32)
+            self._adjustment = weighted, unfinished
+        weighted, unfinished = self._adjustment
+        sums = (values.reshape(-1, values.shape[-1]) @ weighted.T).astype(np.float64)
+        sums = sums.reshape(*values.shape[:-1], -1)
+        explained = sums[..., :-1] @ self._fit.covariance
+        return sums[..., -1] - explained @ unfinished, explained, sums[..., :-1]
 
     def _update(self) -> None:
-        self._scores = self._fit.coefficients @ self._design + self._effects_sum
+        self._scores = self._terms_sum + self._effects_sum
         self.gradient, self.hessian = self.target.derivatives(self._scores)
-        self._adjustment = None
+        self._adjustment: tuple[Floats, Array] | None = None
 
     def _converge(self) -> None:
         before = self.target.loss(self._scores)
@@ -147,19 +142,21 @@ class Model:
             before = loss
 
     def _step_terms(self) -> None:
-        self._fit = fit_linear(
-            self._design, self.target, self._fit, self._groups, 1, self._effects_sum
-        )
+        rest = self._effects_sum
+        self._fit = fit_linear(self._design, self.target, self._fit, self._groups, 1, rest)
+        # The tests of new terms keep this step's weights, and so can use its covariance.
+        self.row_weights = self._fit.row_weights.astype(np.float32)
+        self._terms_sum = times(self._fit.coefficients, self._design)
         self._update()
 
     def _step(self, family: _Family) -> None:
         squares = freedom = 0.0
         for effects in family.members:
-            self._effects_sum -= effects(self.factors)
+            before = effects(self.factors)
             sums = effects.sums(self.factors, self.gradient, self.hessian)
             own_squares, own_freedom = effects.step(*sums, family.variance)
             squares, freedom = squares + own_squares, freedom + own_freedom
-            self._effects_sum += effects(self.factors)
+            self._effects_sum += effects(self.factors) - before
             self._update()
         family.variance = float(np.clip(squares / max(freedom, 1e-9), *VARIANCE_RANGE))
 
@@ -179,6 +176,7 @@ class Model:
                 gain = self.target.loss(self._scores) - self.target.loss(without + weight * inside)
                 if gain > found.choices - rule.choices + 1e-6:
                     self.terms[k], self._design[k], moved = (found,), inside, True
+                    self._terms_sum = times(self._fit.coefficients, self._design)
                     self._update()
         return moved
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices
 from divbench.kernels import PRICE_OF_CHOICE, Rule
@@ -14,14 +12,12 @@ from divbench.learn.learners.terms.factors import (
     LINE,
     PLAIN_SHAPES,
     RELATED_SHAPES,
-    SHAPES,
     Curve,
     Quotient,
     Term,
 )
 from divbench.learn.learners.terms.model import Model
-
-Floats = NDArray[Any]  # of either precision
+from divbench.learn.solvers import Floats
 
 _LENGTH = 24  # of each list
 _RULE_STARTS = 3
@@ -40,16 +36,12 @@ def hurdle(log_choices: float) -> float:
 
 
 class Shortlist:
-    """Screens in single precision, which is ample for choosing what to test properly."""
+    """Screens each candidate as if the fitted terms could not adjust to it."""
 
     def __init__(self, model: Model, columns: Indices) -> None:
         self._model, self._columns = model, columns.tolist()
         features = model.factors.features
-        z: Floats = features["normal"].T[columns].astype(np.float32)
-        x: Floats = features["scaled"].T[columns].astype(np.float32)
-        self.curves: Floats = np.vstack(
-            [SHAPES[shape](z, x) for shape in PLAIN_SHAPES], dtype=np.float32
-        )
+        self.curves = model.factors.curves(PLAIN_SHAPES, self._columns).reshape(-1, len(features))
         self._squares = self.curves**2
         self._positive = np.flatnonzero(np.isin(features.encoder.positive, columns))
         self._quotients: dict[tuple[int, int], Quotient] = {}
@@ -74,7 +66,7 @@ class Shortlist:
         found |= self._quotient_curves()
         # Any two columns may interact. Anything richer must build on a term that earned its place.
         if parents := self._parents():
-            values = model.factors.of_terms(parents).astype(np.float32)
+            values = model.factors.of_terms(parents)
             tried = _DISTINCT_CURVES * d * len(parents)
             found |= self._products(parents, values, len(PLAIN_SHAPES), tried)
         lines: list[Term] = [(Curve(LINE, j),) for j in self._columns]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _QUANTILES = 1000
 # In standard errors of a mean: even a flat fit needs a shape to stretch.
 _BLUR = np.array([-1.0, 1.0])
 _WIDEST_DEVIATION = 1000.0
-_TOLERANCE, _PRECISION = 1e-10, 1e-9
+_TOLERANCE, _MOST_STEPS = 1e-10, 200
 
 
 def outline(log_ratio: Array, weights: Array) -> Array:
@@ -34,31 +35,42 @@ def stretched(log_ratio: Array, share: float, information: float) -> Array:
     offset = math.log(share / (1 - share))
     most = float(log_loss(np.array(offset), np.array(share)))
 
-    def logits(log_scale: float) -> Array:
-        scaled = math.exp(log_scale) * log_ratio
+    centred = (log_ratio - log_ratio.mean()) / log_ratio.std()
+    shift = offset
+
+    def excess(at: float, scaled: Array) -> tuple[float, float]:
+        fitted = logistic(scaled + at)
+        return fitted.mean() - share, fitted @ (1 - fitted) / len(fitted)
+
+    def surplus(scale: float) -> tuple[float, float]:
+        nonlocal shift
+        scaled = scale * centred
         reach = float(np.abs(scaled).max()) + abs(offset) + 1
-        return scaled + _root(lambda c: float(logistic(scaled + c).mean()) - share, -reach, reach)
+        shift = _root(partial(excess, scaled=scaled), -reach, reach, shift)
+        fitted = logistic(logit := scaled + shift)
+        weights = fitted * (1 - fitted)
+        moved = centred - weights @ centred / weights.sum()  # as the shift follows the scale
+        slope = scale * (weights @ moved**2) / len(moved)
+        return most - log_loss(logit, fitted).mean() - information, slope
 
-    def surplus(log_scale: float) -> float:
-        logit = logits(log_scale)
-        return most - float(log_loss(logit, logistic(logit)).mean()) - information
-
-    widest = math.log(_WIDEST_DEVIATION / float(log_ratio.std()))
-    narrowest = widest + math.log(_TOLERANCE)
-    return logits(widest if surplus(widest) <= 0 else _root(surplus, narrowest, widest)) - offset
+    # Faint log ratios of deviation s carry share (1 - share) s^2 / 2.
+    guess = math.sqrt(2 * information / (share * (1 - share)))
+    return _root(surplus, 0, _WIDEST_DEVIATION, guess) * centred + shift - offset
 
 
-def _root(rising: Callable[[float], float], low: float, high: float) -> float:
-    """By Ridders's (1979) method. To import SciPy's takes a tenth of a small command's time."""
-    at_low, at_high, guess, last = rising(low), rising(high), low, math.inf
-    while abs(guess - last) > _PRECISION and at_low < 0 < at_high:
-        middle = (low + high) / 2
-        at_middle = rising(middle)
-        step = (middle - low) * at_middle / math.sqrt(at_middle**2 - at_low * at_high)
-        last, guess = guess, middle - step
-        for place, value in (middle, at_middle), (guess, rising(guess)):
-            if value < 0:
-                low, at_low = place, value
-            else:
-                high, at_high = place, value
-    return guess
+def _root(
+    function: Callable[[float], tuple[float, float]], low: float, high: float, x: float
+) -> float:
+    """Of a rising function that gives its slope too, or else the end that is nearest to one.
+
+    Newton's steps, or bisection where they leave the bracket. The last call is at the result.
+    To import SciPy's solvers would take a tenth of a small command's time.
+    """
+    for _ in range(_MOST_STEPS):
+        value, slope = function(x)
+        low, high = (x, high) if value < 0 else (low, x)
+        step = x - value / (slope + 1e-300)
+        if min(abs(step - x), high - low) < _TOLERANCE * (1 + abs(x)):
+            break
+        x = step if low < step < high else (low + high) / 2
+    return x
