@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +11,6 @@ import numpy as np
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
 from divbench._support.errors import NotApplicable
-from divbench._support.parallel import Threads
 from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.folds import assign_folds, by_first_row
@@ -126,28 +124,11 @@ def _enter_again(learner: Learner, context: Context, stack: Stack, name: str) ->
 
 
 def _enter(stack: Stack, learners: Sequence[Learner], context: Context) -> None:
-    def fit(learner: Learner, fold: int) -> Model:
-        return learner.fit(*stack.training(fold), context.child(learner.name, fold))
-
-    folds = range(len(stack.splits))
-    # A raced learner's later folds may never be needed, so they are started last.
-    needed = [(each, fold) for each in learners for fold in folds if not (fold and each.raced)]
-    later = [(each, fold) for each in learners if each.raced for fold in folds[1:]]
+    stack.enter([each for each in learners if each.calibrated], context)
     # An outside learner may be unsafe on threads, or use them itself.
-    with Threads(stack.features.cells * all(each.calibrated for each in learners)) as threads:
-        jobs = {turn: threads.start(partial(fit, *turn)) for turn in needed + later}
-
-        def fitted(learner: Learner, fold: int) -> Model:
-            return jobs[learner, fold].result()
-
-        for learner in learners:
-            if not learner.calibrated:
-                _add_calibrated(stack, learner.name, [fitted(learner, fold) for fold in folds])
-                continue
-            with contextlib.suppress(NotApplicable):
-                stack.enter(learner.name, partial(fitted, learner), learner.raced)
-            for fold in folds:
-                jobs[learner, fold].cancel()
+    for learner in (each for each in learners if not each.calibrated):
+        models = [stack.fit(learner, fold, context) for fold in range(len(stack.splits))]
+        _add_calibrated(stack, learner.name, models)
 
 
 def _add_calibrated(stack: Stack, name: str, models: list[Model]) -> None:

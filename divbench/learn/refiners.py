@@ -19,6 +19,7 @@ from divbench.learn.learners import (
     LAPLACE_KERNEL,
     AgainstRest,
     Fit,
+    Learner,
     Model,
     OnView,
 )
@@ -110,7 +111,7 @@ def _telling_grid(stack: Stack) -> Grid | None:
 
 
 def _enter(fit: Fit, context: Context, stack: Stack, name: str) -> None:
-    stack.enter(name, lambda fold: fit(*stack.training(fold), context.child(name, fold)))
+    stack.enter([Learner(name, fit)], context)
 
 
 def _kernel(columns: Indices, bins: int, rows: Features, target: Target, context: Context) -> Model:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
-from divbench._support.parallel import in_threads
+from divbench._support.context import Context
+from divbench._support.errors import NotApplicable
+from divbench._support.parallel import Threads, in_threads
 from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
-from divbench.learn.learners import Model
+from divbench.learn.learners import Learner, Model
 from divbench.learn.solvers import combined, stack_weights
 from divbench.learn.targets import Target
 
@@ -66,25 +71,35 @@ class Stack:
         self._by_fold: tuple[Array, Array] | None = None  # with the weights that they came from
         self._models: dict[str, Sequence[Model]] = {}
 
-    def training(self, fold: int) -> tuple[Features, Target]:
-        return self._training[fold]
+    def fit(self, learner: Learner, fold: int, context: Context) -> Model:
+        return learner.fit(*self._training[fold], context.child(learner.name, fold))
 
-    def enter(self, name: str, fit: Callable[[int], Model], raced: bool = True) -> None:
-        """Add the model that `fit(fold)` gives for each fold.
+    def enter(self, learners: Sequence[Learner], context: Context) -> None:
+        """Add those that apply, in turn. Other cores fit the later ones meanwhile."""
+        folds = range(len(self.splits))
+        # A raced learner's later folds may never be needed, so they are started last.
+        turns = sorted(product(learners, folds), key=lambda turn: turn[0].raced and turn[1] > 0)
+        with Threads(self.features.cells) as threads:
+            jobs = {turn: threads.start(partial(self.fit, *turn, context)) for turn in turns}
+            for learner in learners:
+                with suppress(NotApplicable):
+                    self._race(learner, (jobs[learner, fold].result() for fold in folds))
+                for fold in folds:
+                    jobs[learner, fold].cancel()
 
-        One that is `raced` is dropped as soon as the folds so far show that it adds nothing.
-        """
+    def _race(self, learner: Learner, fitted: Iterator[Model]) -> None:
+        """One that is `raced` is dropped as soon as the folds so far show that it adds nothing."""
         models, unseen = [], []
         needed = max(_LEAST_GAIN, _LEAST_RELATIVE_GAIN * self.gain()) / len(self.target)
-        for fold in range(len(self.splits)):
-            models.append(fit(fold))
-            if raced and self._races and fold + 1 < len(self.splits):
-                unseen.append(outputs_of(models[-1], self._held_out[fold], self.target))
+        for fold, model in enumerate(fitted):
+            models.append(model)
+            if learner.raced and self._races and fold + 1 < len(self.splits):
+                unseen.append(outputs_of(model, self._held_out[fold], self.target))
                 rows = np.concatenate([held_out for _, held_out in self.splits[: fold + 1]])
                 is_judged = len(rows) >= _FEWEST_ROWS_TO_RACE_ON
                 if is_judged and self.would_gain(np.hstack(unseen), rows) < needed * len(rows):
                     return
-        self.add(name, models)
+        self.add(learner.name, models)
 
     def would_gain(self, unseen: Array, rows: Indices) -> float:
         """The log likelihood that further variants, held out at these rows, would add there."""

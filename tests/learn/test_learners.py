@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression
 
 from divbench import Column, Sample
-from divbench.learn import Classes, fit_ridge
+from divbench.learn import Classes, fit_ridge, log_loss, logistic, stack_weights
 from divbench.learn.features.codings import Roundness, point_masses
 from divbench.learn.learners.terms.effects import VARIANCES, evidence
 from divbench.toolkit import Pool
@@ -48,3 +49,29 @@ def test_a_levels_code_says_nothing_of_its_sample():
     codes = pool.sample.values[:, 0].astype(int)
     shares = np.bincount(codes, pool.in_p) / np.bincount(codes)
     assert abs(np.corrcoef(shares[1:], shares[:-1])[0, 1]) < 0.15
+
+
+def test_the_logistic_function_and_its_loss_match_scipy():
+    logits = np.random.default_rng(0).normal(size=(50, 20)) * np.geomspace(1e-6, 15, 20)
+    assert logistic(logits) == pytest.approx(expit(logits), rel=1e-10, abs=0)
+    assert log_loss(logits, np.zeros(20)) == pytest.approx(-log_expit(-logits), rel=1e-10, abs=0)
+    ends = np.array([-np.inf, np.inf, np.nan])
+    assert logistic(ends) == pytest.approx([0, 1, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stacks_weights_are_the_best_that_are_not_negative(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=500)
+    outputs = rng.normal(size=(12, 1)) * truth + rng.normal(size=(12, 3)) @ rng.normal(
+        size=(3, 500)
+    )
+    outputs += rng.normal(0, 0.3, outputs.shape)
+    target = Classes(rng.random(500) < expit(truth))
+    best = minimize(
+        lambda w: target.loss(w @ outputs) + 1.5 * w @ w, np.zeros(12), bounds=[(0, None)] * 12
+    )
+    weights, cost = stack_weights(outputs, target, rng.random(12) * (seed % 2))
+    assert cost == pytest.approx(best.fun, abs=1e-3)
+    assert weights == pytest.approx(best.x, abs=0.01)
+    assert weights.min() == 0
