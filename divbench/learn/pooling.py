@@ -151,12 +151,6 @@ class Pool:
         freedom = max(min(units - 2, 2 * min(self.design.worth) - 2), 1)
         return error * math.sqrt(1 + 2 / freedom) * (1 + _STUDENT / freedom)
 
-    def by_sample(self, values: Array) -> tuple[Array, Array]:
-        """One value a pooled row, as those of P's rows and of Q's in the order they were given."""
-        given = np.empty_like(values)
-        given[self.origin] = values
-        return given[: self.in_p.sum()], given[self.in_p.sum() :]
-
 
 def check_sizes(p: Sample, q: Sample) -> None:
     for name, side in (("P", p), ("Q", q)):

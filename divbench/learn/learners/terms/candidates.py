@@ -84,8 +84,8 @@ class SingleTerms:
                 break
             self._steps.append((k, size := score[k] / information[k], merits[k]))
             left = values @ (values[k] * model.row_weights) - cross @ explained[k]
-            left[k] += _floored(whole[k]) - whole[k]
             left -= directions[:, k] @ directions
+            left[k] = information[k]
             direction[:] = left / math.sqrt(information[k])
             score = score - left * size
             information = np.maximum(information - direction**2, 0.1)

@@ -23,6 +23,7 @@ from divbench.learn.targets import Target
 
 _MOST_SWEEPS = 8
 _TOLERANCE = 0.5  # of the summed log loss
+_MOST_GROWTH = 1.05
 # A term of its own leaves once its squared z-score falls below this.
 _LEAST_SQUARED_Z = 5.0
 # A rule shows in each of its columns alone, so those that show least need not be searched again.
@@ -92,10 +93,12 @@ class Model:
             fit, coefficients=coefficients, variances=np.append(fit.variances, variances)
         )
         self._step_terms()
+        self._keep_up()
 
     def add_effects(self, effects: list[Effects], variance: float) -> None:
         self._families.append(_Family(effects, variance))
         self._step(self._families[-1])
+        self._keep_up()
 
     def gain(self) -> float:
         """The log likelihood beyond that of no terms."""
@@ -129,6 +132,12 @@ class Model:
         self._scores = self._terms_sum + self._effects_sum
         self.gradient, self.hessian = self.target.derivatives(self._scores)
         self._adjustment: tuple[Floats, Array] | None = None
+
+    def _keep_up(self) -> None:
+        """A number's Hessian grows as its residuals shrink, and old weights would pass anything."""
+        for _ in range(_MOST_SWEEPS):
+            if self.hessian.sum() > _MOST_GROWTH * self.row_weights.sum():
+                self._step_terms()
 
     def _converge(self) -> None:
         before = self.target.loss(self._scores)
