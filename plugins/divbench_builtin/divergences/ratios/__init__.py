@@ -9,7 +9,7 @@ import numpy as np
 import divbench
 from divbench import Estimate, Measure, Ratio, Sample
 
-REVISION = 3
+REVISION = 4
 
 
 def _estimate(
