@@ -202,7 +202,8 @@ def test_a_bound_that_takes_samples_sees_levels_and_gaps():
 def test_an_imbalanced_problem_has_its_own_shares_and_truth():
     catalog = load_catalog()
     problem = Problem(catalog.datasets["imbalanced-5d"], 500, 0, {})
-    drawn = catalog.task("bayes-error").draw(problem, Context(0))
-    assert np.bincount(drawn.sample.y).tolist() == [950, 50]
+    score = catalog.task("bayes-error").draw(problem, Context(0))
+    found = score(Bound("bayes-share", lambda X, y: (0.0, y.mean())), Context(0))
+    assert found["upper"] == 50 / 1000
     truth = quad(lambda x: min(0.95 * norm.pdf(x), 0.05 * norm.pdf(x - 2)), -9, 9)[0]
-    assert drawn.truth.value == pytest.approx(truth, rel=1e-5)
+    assert found["truth"] == pytest.approx(truth, rel=1e-5)

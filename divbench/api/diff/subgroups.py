@@ -117,8 +117,13 @@ def _needed(
 def best_rule(search: RuleSearch, more_starts: Sequence[Rule] = ()) -> Rule:
     pairs = {search.improved(each, 2) for each in (*search.starts(_BEST_STARTS), *more_starts)}
     # Ties are broken by the rule itself, as a set's order changes from run to run.
-    best = max(sorted(pairs, key=lambda each: each.conditions), key=search.merit)
+    best = _first_best(search, sorted(pairs, key=lambda each: each.conditions))
     return search.improved(best, _MOST_CONDITIONS)
+
+
+def _first_best(search: RuleSearch, rules: list[Rule]) -> Rule:
+    """A rule and its opposite tie, and rounding must not choose between them."""
+    return max(rules, key=lambda each: round(search.merit(each), 6))
 
 
 def _are_alike(one: Mask, other: Mask) -> bool:
@@ -141,7 +146,7 @@ class _Search:
         used: set[int] = set()
         for pair in zip(starts[::2], starts[1::2], strict=True):
             rule = min(pair, key=lambda each: each.holds(self._codes).sum())
-            rule = max([rule, self._best_bin(rule.conditions[0])], key=self._plain.merit)
+            rule = _first_best(self._plain, [rule, self._best_bin(rule.conditions[0])])
             terms = self.columns.terms(rule)
             if self._plain.merit(rule) > 0 and not used & {*terms}:
                 used |= {*terms}
