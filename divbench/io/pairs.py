@@ -17,7 +17,6 @@ from divbench._support.options import Options
 from divbench._support.wording import counted, listed, quoted
 from divbench.data.columns import Date
 from divbench.data.frames.kinds import amounts_of
-from divbench.data.frames.order import with_order_explained
 from divbench.data.frames.sheet import Sheet
 from divbench.data.matched import Matched
 from divbench.data.precision import in_one_precision
@@ -89,8 +88,7 @@ class Pairs:
     def __iter__(self) -> Iterator[tuple[Matched, tuple[str, str], int]]:
         """Each pair, its names, and the number of the sheet that Q's rows are from."""
         for matched, names, k in self._grouped() if self.by else self._separate():
-            matched, sheets = replace(matched, roles=("P", "Q")), (self.sheets[0], self.sheets[k])
-            yield with_order_explained(matched, sheets, self.options), names, k
+            yield replace(matched, roles=("P", "Q")), names, k
 
     def _separate(self) -> Iterator[tuple[Matched, tuple[str, str], int]]:
         first, *others = self.sheets

@@ -28,7 +28,6 @@ from divbench.data.frames.inputs import ALL_FEATURES, amounts_in
 from divbench.data.frames.kinds import amounts_of
 from divbench.data.frames.labels import Categories, categories_of
 from divbench.data.frames.names import find_column, find_columns
-from divbench.data.frames.order import with_order_explained
 from divbench.data.frames.sheet import Sheet
 from divbench.data.indicators import as_numbers
 from divbench.data.matched import Matched
@@ -185,7 +184,6 @@ def load_variables(
     missing = "refuse" if options.missing == "refuse" else "keep"
     reading = replace(options, columns=x or options.columns, given=(), missing=missing)
     table = load(sheets, reading, required=[*y, *options.given]).matched
-    table = with_order_explained(table, sheets, options)
     in_x, in_y, in_z = (find_columns(each, sheet.names) for each in (x, y, options.given))
     if not (in_x := (in_x or {*table.names} - in_y - in_z) & {*table.names}):
         raise InputError(f"{sheet.source} has no column to use as X; name one with --x")

@@ -9,11 +9,8 @@ from scipy.signal import lfilter
 
 import divbench
 from divbench import Sample
-from divbench._support.options import Options
 from divbench.data.dependence import alike_columns, order_caveats
-from divbench.data.frames.inputs import sheet_of
 from divbench.data.units import Units
-from divbench.io.pairs import Pairs
 from divbench.toolkit import read_pair
 
 
@@ -74,55 +71,6 @@ def people(rng, rows=500):
 def test_sorting_explains_alike_neighbours(keys, ascending):
     rng = np.random.default_rng(0)
     assert not alike(*(people(rng).sort_values(keys, ascending=ascending) for _ in "pq"))
-
-
-def is_only_sorted(tables, **options):
-    sheets = [sheet_of(role, table) for role, table in zip("PQ", tables, strict=True)]
-    matched, _ = Pairs(sheets, Options(**options)).only()
-    assert alike_columns(matched.samples)
-    return matched.samples[0].serial is False
-
-
-@pytest.mark.parametrize("keys", [["age"], ["pay"], ["town"], ["town", "age"]])
-def test_sorting_by_an_excluded_column_explains_them_too(keys):
-    rng = np.random.default_rng(0)
-    p, q = (people(rng).sort_values(keys) for _ in "pq")
-    for other in q, q[~(q["age"] < 35)]:
-        assert is_only_sorted([p, other], exclude=keys)
-        assert is_only_sorted([p, other], columns=["tax"])
-
-
-@pytest.mark.parametrize("name", ["time", "k"])
-@pytest.mark.parametrize("repeats", [1, 10])
-def test_an_excluded_irregular_clock_leaves_a_series(name, repeats):
-    rng = np.random.default_rng(0)
-    tables = [
-        pd.DataFrame(x).assign(
-            **{name: rng.exponential(size=400 // repeats).cumsum().repeat(repeats)}
-        )
-        for x in series(rng)
-    ]
-    assert not is_only_sorted(tables, exclude=[name])
-
-
-def test_excluded_sites_that_each_sample_numbers_afresh_explain_nothing():
-    rng, site = np.random.default_rng(0), np.arange(400) // 20
-    tables = [
-        pd.DataFrame({"site": site, "x": rng.normal(rng.normal(size=20)[site])}) for _ in "pq"
-    ]
-    assert not is_only_sorted(tables, exclude=["site"])
-
-
-def test_a_file_sorted_by_an_unused_column_gives_the_result_of_a_shuffled_one(cli):
-    rng = np.random.default_rng(0)
-    table = people(rng, 300).assign(arm=np.arange(300) % 2).dropna()
-    table.to_csv("shuffled.csv", index=False)
-    table.sort_values("age").to_csv("sorted.csv", index=False)
-    for command, *flags in (
-        ["diff", "--by", "arm", "--columns", "pay,town", "--format", "csv"],
-        ["information", "--x", "pay", "--y", "rich", "-e", "mi-gaussian"],
-    ):
-        assert cli(command, "sorted.csv", *flags).out == cli(command, "shuffled.csv", *flags).out
 
 
 def test_copies_explain_alike_neighbours():

@@ -35,7 +35,6 @@ from divbench.api.diff.verdicts import differs, is_open
 from divbench.api.estimate import Estimation, Result, choose_estimators
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.data.frames.inputs import read_samples, sheet_of
-from divbench.data.frames.order import with_order_explained
 from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 from divbench.learn.pooling import FEWEST_ROWS
@@ -332,7 +331,6 @@ def _read(p: Any, q: Any, name: str, options: Options) -> TablePair:
     matched = read_samples({"P": p, "Q": q}, replace(options, exclude=options.outcomes))
     sheets = [sheet_of("P", p), sheet_of("Q", q)] if options.outcomes else []
     if outcomes := Outcomes.read(sheets, options):
-        matched = with_order_explained(matched, sheets, options)
         outcomes = outcomes.of_rows((0, 1), matched.samples)
     headings = [each for each in (options.subject, options.weights) if isinstance(each, str)]
     return TablePair(matched, ("P", name), (len(p), len(q)), outcomes, headings)
