@@ -42,7 +42,7 @@ _RIVALLING_SHARE = 0.9
 # A scan takes at most so many rows, and for such a grid no more than hold this much gain.
 _MOST_SCANNED_ROWS, _AMPLE_GAIN = 4000, 200
 _STEEPNESSES = np.array([0.6, 2.0, 6.0])
-_LEAST_STEEP_GAIN = 4.0
+_LEAST_STEEP_GAIN, _PRICE_A_CURVE = 4.0, 0.5  # the second is what its weight gains by chance
 _MANY_PARAMETERS = 35
 # The exact kernel is slow, so it is tried only if neighbours' residuals agree this clearly.
 _HINTING_Z = 1.0
@@ -71,7 +71,7 @@ def steepening(stack: Stack) -> Iterator[Step]:
         stack.add(name, [_Steepened(blend) for blend in blends], outputs(stack))
 
     rows = np.arange(len(stack.target))
-    if stack.would_gain(stack.held_out(outputs(stack)), rows) > _LEAST_STEEP_GAIN:
+    if stack.would_gain(stack.held_out(outputs(stack)), rows, _PRICE_A_CURVE) > _LEAST_STEEP_GAIN:
         yield "steepened", add
 
 

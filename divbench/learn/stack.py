@@ -26,7 +26,6 @@ Splits = list[tuple[Indices, Indices]]
 _FEWEST_ROWS_TO_RACE_ON = 200
 # The log likelihood that a model must be on course to add, over all folds.
 _LEAST_GAIN, _LEAST_RELATIVE_GAIN = 2.5, 0.004
-_CHANCE_GAIN_A_WEIGHT = 0.5  # from fitting it to the rows that judge it
 # A model that brings more free parameters than this must earn so much log likelihood for each,
 # up to a limit.
 _FREE_BURDEN, _PRICE_A_PARAMETER, _HIGHEST_PRICE = 8, 0.1, 5
@@ -101,13 +100,13 @@ class Stack:
                     return
         self.add(learner.name, models)
 
-    def would_gain(self, unseen: Array, rows: Indices) -> float:
-        """The log likelihood that further variants, held out at these rows, would add there."""
+    def would_gain(self, unseen: Array, rows: Indices, price: float = 0.0) -> float:
+        """The log likelihood that further variants would add at these rows, less their `price`."""
         current, target = self.scores()[rows][None], self.target.take(rows)
         alone, loss = stack_weights(current, target, np.ones(1))
         start = np.append(alone, np.zeros(len(unseen)))
         weights, lower = stack_weights(np.vstack([current, unseen]), target, start)
-        return loss - lower - _CHANCE_GAIN_A_WEIGHT * np.count_nonzero(weights[1:])
+        return loss - lower - price * np.count_nonzero(weights[1:])
 
     def add(self, name: str, models: Sequence[Model], outputs: Array | None = None) -> None:
         """Add a model for each fold, with their `outputs` if those are known."""

@@ -23,7 +23,8 @@ _FEWEST_LANDMARKS, _MOST_LANDMARKS = 40, 200
 _ROWS_TO_LEARN_A_METRIC_ON = 4000
 _FIRST_STEPS = 2  # of Newton's method; each later pass takes one more
 _LEAST_VARIANCE = 0.01
-_JITTER, _NUGGET = 1e-6, 1e-4  # the second leaves single precision enough digits
+_JITTER = 1e-6
+_LEAST_NEW_VARIANCE = 1e-4  # of a landmark
 _LEAST_EXPONENT = -25.0
 # The exact machine. Its ridge is large enough for single precision.
 _MOST_EXACT_ROWS, _ROWS_AT_ONCE = 2500, 250
@@ -96,8 +97,11 @@ class _Pass:
         self, x: Array, target: Target, stretch: Array, landmarks: Array, earlier: _Pass | None
     ) -> None:
         self._at, centres = x @ stretch, landmarks @ stretch
-        among = gaussian_kernel(centres, centres, np.float64) + _NUGGET * np.eye(len(centres))
-        whitening = lapack.dtrtri(np.linalg.cholesky(among), lower=1)[0]
+        # Landmarks that the others nearly span are left out: many, once few directions matter.
+        among = gaussian_kernel(centres, centres, np.float64)
+        root, pivots, rank, _ = lapack.dpstrf(among, tol=_LEAST_NEW_VARIANCE, lower=1)
+        centres = centres[pivots[:rank] - 1]
+        whitening = lapack.dtrtri(np.tril(root[:rank, :rank]), lower=1)[0]
         self._similarity = gaussian_kernel(centres, self._at)
         design = np.ones((len(centres) + 1, len(x)), np.float32)
         design[1:] = self._similarity
