@@ -44,6 +44,7 @@ nav:
       - your-data.md
       - rows.md
       - choosing.md
+      - auto.md
       - diff.md
   - A labelled table:
       - information.md
@@ -57,15 +58,13 @@ nav:
       - power.md
       - sampling.md
       - scale.md
-  - Methods:
-      - auto.md
-      - methods.md
+  - methods.md
   - Results:
       - results/divergences.md
       - results/tasks.md
+      - results/checks.md
       - performance.md
       - papers.md
-      - results/sampling.md
   - Reference:
       - reference.md
       - commands.md

@@ -1,4 +1,4 @@
-"""Print the figures of docs/auto.md: python benchmarks/auto_figures.py WHAT [REPEATS [ROWS]].
+"""Print figures for the manual: python benchmarks/auto_figures.py WHAT [REPEATS [ROWS]].
 
 WHAT is the suite `natural`, `standard`, `tables` or `hard`, or else `equal` or `more-rows`.
 """

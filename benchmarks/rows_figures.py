@@ -1,4 +1,4 @@
-"""Print the figures of docs/rows.md: python benchmarks/rows_figures.py PART [DRAWS] [ESTIMATOR].
+"""Print figures for the manual: python benchmarks/rows_figures.py PART [DRAWS] [ESTIMATOR].
 
 The parts are copies, order, weights, declared and coverage. Without an estimator, all but the last
 use the omnibus test, which gives `js-auto` nearly all of its p-value at a tenth of the cost.
