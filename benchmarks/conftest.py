@@ -10,6 +10,8 @@ import timeit
 import pytest
 from threadpoolctl import threadpool_limits
 
+collect_ignore_glob = ["*_figures.py", "*_rival.py", "shifts.py"]  # scripts, with no doctests
+
 _RACES = pytest.StashKey[list]()
 _FIGURES = pytest.StashKey[list]()
 
@@ -79,10 +81,10 @@ def pytest_terminal_summary(terminalreporter, config):
     write = terminalreporter.write_line
     if races := config.stash[_RACES]:
         terminalreporter.section("one thread each, seconds")
-        write(f"{'work':30}{'ours':>7}  {'peer':13}{'theirs':>7}{'ratio':>8}{'target':>7}")
+        write(f"{'work':32}{'ours':>7}  {'peer':13}{'theirs':>7}{'ratio':>8}{'target':>7}")
         for work, ours, peer, theirs, target in races:
             ratio = theirs / ours
-            times = f"{work:30}{ours:7.3f}  {peer:13}{theirs:7.3f}{ratio:8.1f}{target:7g}"
+            times = f"{work:32}{ours:7.3f}  {peer:13}{theirs:7.3f}{ratio:8.1f}{target:7g}"
             write(times + ("" if ratio >= target else " short"))
     if figures := config.stash[_FIGURES]:
         terminalreporter.section("limits")

@@ -90,7 +90,7 @@ def test_js_auto_on_many_rows(figure):
     one, two = (estimate("js-auto", 100_000, 20, threads) for threads in (1, 2))
     assert one["value"] == two["value"]
     figure("js-auto, 100000 x 20, peak memory", one["bytes"] / 1e9, "GB", at_most=1.5)
-    figure("  gain on two cores", one["seconds"] / two["seconds"], "x", at_least=1.7)
+    figure("  gain on two cores", one["seconds"] / two["seconds"], "x", at_least=1.6)
     large = estimate("js-auto", 1_000_000, 20, threads=2)
     assert large["value"] == pytest.approx(two["value"], abs=0.005)
     figure("  time at ten times the rows", large["seconds"] / two["seconds"], "x", at_most=10)

@@ -19,6 +19,7 @@ from statsmodels.nonparametric.kernel_density import KDEMultivariate
 
 import divbench
 from divbench.catalog.registry import load_catalog
+from divbench_builtin.datasets.natural import DIVISIONS
 
 
 def samples(rows, columns):
@@ -152,8 +153,14 @@ def test_js_auto(race, rows, columns):
     race_lightgbm(race, f"js-auto, {rows} x {columns}", *samples(rows, columns), 1.5)
 
 
-@pytest.mark.parametrize("rows", [1000, 4000])
-@pytest.mark.parametrize("name", ["adult-by-income", "coupons-by-answer", "diamonds-by-cut"])
+def real_problems():
+    """The first division of each table in `natural`, at the sizes that it has rows for."""
+    first = {each.name.partition("-")[0]: each.name for each in reversed(DIVISIONS)}
+    pairs = [load_catalog().datasets[name] for name in sorted(first.values())]
+    return [(e.name, rows) for e in pairs for rows in (1000, 4000) if rows <= e.max_size]
+
+
+@pytest.mark.parametrize(("name", "rows"), real_problems())
 def test_js_auto_on_real_tables(race, name, rows):
     p, q = load_catalog().datasets[name].sample(np.random.default_rng(0), rows, rows)
-    race_lightgbm(race, f"js-auto, {name}, {rows}", p, q, 1)
+    race_lightgbm(race, f"js-auto, {name.partition('-')[0]}, {rows}", p, q, 1)

@@ -8,6 +8,8 @@ from functools import cache
 import numpy as np
 
 from divbench.kernels.between_subjects import spanning_tree_between as spanning_tree_between
+from divbench.kernels.boosting import grow_trees as grow_trees
+from divbench.kernels.boosting import sum_trees as sum_trees
 from divbench.kernels.compiling import compiling_in_turn
 from divbench.kernels.crossings import GrowingTree as GrowingTree
 from divbench.kernels.distances import distance_matrix, mean_distance
@@ -19,8 +21,6 @@ from divbench.kernels.gaussian import (
     own_sums,
 )
 from divbench.kernels.histograms import grid_evidence as grid_evidence
-from divbench.kernels.histograms import grow_trees as grow_trees
-from divbench.kernels.histograms import sum_trees as sum_trees
 from divbench.kernels.kdtree import Tree
 from divbench.kernels.logistic import sigmoid as sigmoid
 from divbench.kernels.logistic import softplus as softplus
@@ -78,7 +78,7 @@ def warm_up_binned() -> None:
     with compiling_in_turn():
         search = RuleSearch(Binned(codes, sizes, flags), one, one)
         search.merit(search.starts(1)[0])
-        grid_evidence(codes, 1, places, one * 1j)
+        grid_evidence(codes, 1, places, one.astype(np.complex128))
         grow_trees(codes, sizes, flags, one, one, True, one, sizes - 1, places, *rates, *trees)
         sum_trees(codes, *trees)
         sigmoid(softplus(one))

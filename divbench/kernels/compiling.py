@@ -15,7 +15,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba checks a cached function against its own file only, yet these are compiled into it.
-_SHARED_SOURCES = ("compiling.py", "lanes.py", "packets.py")
+_SHARED_SOURCES = ("compiling.py", "histograms.py", "lanes.py", "packets.py")
 _STAMP = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _SHARED_SOURCES))
 _MOST_WAIT_SECONDS = 30
 

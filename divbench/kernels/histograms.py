@@ -1,4 +1,4 @@
-"""Compiled searches over binned columns: for the best condition, a tree, or a telling grid.
+"""Histograms of binned columns, and the best condition or grid that they show.
 
 `codes` has a row of bin numbers for each row of a table. Each row's `derivatives` are a pair: the
 first two of its log likelihood with respect to its score, signed as y - p and p (1 - p) are for two
@@ -24,16 +24,10 @@ Pairs = NDArray[np.complex128]
 _LEVEL_SMOOTHING = 2.0
 # Neighbouring thresholds give nearly the same rows, so a column offers about this many choices.
 _DISTINCT_THRESHOLDS = 8
-# The squared z-score that sorting the levels by chance alone brings, for each level: 2 / pi.
-_CHANCE_GAIN_A_LEVEL = 0.64
-_LEAST_LEAF_HESSIAN = 1.0
 _EMPTY = 1e-10  # what rounding may leave in a bin, once its rows are subtracted
-# Knuth's linear congruential generator, which is ample for choosing rows.
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_pair(typing: Any, sums: Any, place: Any, pair: Any) -> Any:
+def _pair_adder(typing: Any, sums: Any, place: Any, pair: Any) -> Any:
     """`sums.flat[place] += pair`, which numba would do one half at a time."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -50,8 +44,11 @@ def _add_pair(typing: Any, sums: Any, place: Any, pair: Any) -> Any:
     return types.none(sums, types.intp, pair), emit
 
 
+_add_pair: Any = intrinsic(_pair_adder)
+
+
 @inlined
-def _fill(
+def fill(
     sums: Pairs, codes: Codes, columns: Indices, starts: Indices, rows: Indices, derivatives: Pairs
 ) -> None:
     """With a histogram of the `rows` for each of the `columns`, which begins at its start."""
@@ -64,13 +61,13 @@ def _fill(
 
 
 @inlined
-def _lay_out(starts: Indices, sizes: Indices, columns: Indices) -> None:
+def lay_out(starts: Indices, sizes: Indices, columns: Indices) -> None:
     for k, j in enumerate(columns):
         starts[k + 1] = starts[k] + sizes[j]
 
 
 @inlined
-def _rank_bins(sums: Pairs, ordered: bool, order: Indices, keys: Array) -> int:
+def rank_bins(sums: Pairs, ordered: bool, order: Indices, keys: Array) -> int:
     """Fill `order` with the bins that hold rows, a category's by mean gradient. Gives the count."""
     count = 0
     for code in range(len(sums)):
@@ -87,7 +84,7 @@ def _rank_bins(sums: Pairs, ordered: bool, order: Indices, keys: Array) -> int:
 
 
 @inlined
-def _mark(mask: Mask, order: Indices, count: int, cut: int, ordered: bool, low: bool) -> None:
+def mark(mask: Mask, order: Indices, count: int, cut: int, ordered: bool, low: bool) -> None:
     """Mark the first `cut` ranked bins if `low`, and otherwise the rest."""
     for code in range(len(mask)):
         mask[code] = ordered and (2 * code <= order[cut - 1] + order[cut] - 1) == low
@@ -115,16 +112,16 @@ def best_conditions(
     """
     columns, width = masks.shape
     starts, found = np.zeros(len(searched) + 1, np.intp), np.zeros((2, columns))
-    _lay_out(starts, sizes, searched)
+    lay_out(starts, sizes, searched)
     histograms = np.zeros(starts[-1], np.complex128)
-    _fill(histograms, codes, searched, starts, rows, derivatives)
+    fill(histograms, codes, searched, starts, rows, derivatives)
     found[0].fill(-np.inf)
     order, keys, whole = np.zeros(width, np.intp), np.zeros(width), 0j
     for pair in histograms[: starts[1]]:
         whole += pair
     for k, j in enumerate(searched):
         sums = histograms[starts[k] : starts[k + 1]]
-        count, found[0, j] = _rank_bins(sums, ordered[j], order, keys), 0.0
+        count, found[0, j] = rank_bins(sums, ordered[j], order, keys), 0.0
         choices = math.log(2 * min(max(count - 1, 1), _DISTINCT_THRESHOLDS)) if ordered[j] else 0.0
         best, best_cut, best_low, below = -np.inf, 0, True, 0j
         for cut in range(1, count):
@@ -138,7 +135,7 @@ def best_conditions(
                     found[0, j], found[1, j] = inside.real**2 / variance, choices
                     best, best_cut, best_low = found[0, j] - price * choices, cut, not side
         if best_cut:
-            _mark(masks[j], order, count, best_cut, ordered[j], best_low)
+            mark(masks[j], order, count, best_cut, ordered[j], best_low)
     return found
 
 
@@ -148,30 +145,14 @@ def rows_inside(
 ) -> tuple[Indices, complex]:
     """Those of the `rows` whose bin is marked, and the sum of their derivatives."""
     inside, total = rows.copy(), 0j
-    inside = inside[: _partition(inside, codes, column, mask)]
+    inside = inside[: partition(inside, codes, column, mask)]
     for row in inside:
         total += derivatives[np.uint64(row)]
     return inside, total
 
 
 @inlined
-def _best_split(
-    sums: Pairs, order: Indices, count: int, whole: complex, ridge: float, least: float
-) -> tuple[float, int, complex]:
-    """The gain of the best cut if it is over `least`, the bins below that cut, and their sum."""
-    best_cut, best_below, below = 0, 0j, 0j
-    for cut in range(1, count):
-        below += sums[np.uint64(order[cut - 1])]
-        above = whole - below
-        low, high = below.imag + ridge, above.imag + ridge
-        gain = below.real**2 * high + above.real**2 * low  # times low * high, to spare a division
-        if gain > (least + 1e-9) * low * high and min(below.imag, above.imag) > _LEAST_LEAF_HESSIAN:
-            least, best_cut, best_below = gain / (low * high), cut, below
-    return least, best_cut, best_below
-
-
-@inlined
-def _partition(rows: Indices, codes: Codes, column: int, mask: Mask) -> int:
+def partition(rows: Indices, codes: Codes, column: int, mask: Mask) -> int:
     """Move the rows whose bin is marked to the front. Gives their count."""
     count = 0
     for place in range(len(rows)):
@@ -179,103 +160,6 @@ def _partition(rows: Indices, codes: Codes, column: int, mask: Mask) -> int:
         rows[place], rows[np.uint64(count)] = rows[np.uint64(count)], row
         count += mask[codes[np.uint64(row), np.uint64(column)]]
     return count
-
-
-@inlined
-def _add_tree(scores: Array, codes: Codes, columns: Indices, masks: Mask, leaves: Array) -> None:
-    nodes, first = np.zeros(len(codes), np.uint64), 1
-    nodes.fill(1)
-    while first < len(leaves):
-        for row in range(len(codes)):
-            node = nodes[row]
-            nodes[row] = node + node + masks[node, codes[row, np.uint64(columns[node])]]
-        first *= 2
-    for row in range(len(codes)):
-        scores[row] += leaves[nodes[row] - np.uint64(len(leaves))]
-
-
-@jit
-def grow_trees(
-    codes: Codes,
-    sizes: Indices,
-    ordered: Mask,
-    y: Array,
-    weights: Array,
-    logistic: bool,
-    scores: Array,
-    training: Indices,
-    offered: Indices,
-    bag_share: float,
-    seed: int,
-    rate: float,
-    ridge: float,
-    columns: Indices,
-    masks: Mask,
-    leaves: Array,
-) -> None:
-    """Boost all `scores` in place, by one complete tree for each row of `offered` columns.
-
-    The loss, on the `training` rows, is the log loss if `logistic`, or else half the squared error.
-    Node k, from 1, sends the bins in `masks[tree, k]` of `columns[tree, k]` on to node 2 k + 1, and
-    the others to 2 k. The three outputs must start as zeros.
-    """
-    n, (trees, leaf_count, width), tried = len(y), masks.shape, offered.shape[1]
-    depth = round(math.log2(leaf_count))
-    # Depth first, a level needs only the histograms of two siblings.
-    histograms = np.zeros((depth + 1, 2, tried * width), np.complex128)
-    starts, order, keys = np.zeros(tried + 1, np.intp), np.zeros(width, np.intp), np.zeros(width)
-    derivatives, bag, state = np.zeros(n, np.complex128), np.zeros(n, np.intp), np.uint64(seed)
-    for tree in range(trees):
-        size, total = 0, 0j
-        for row in training:
-            state = state * _MULTIPLIER + _INCREMENT
-            bag[size] = row
-            size += (state >> np.uint64(40)) < bag_share * 2**24
-        for row in bag[:size]:
-            fitted = 1 / (1 + math.exp(-scores[row])) if logistic else scores[row]
-            hessian = fitted * (1 - fitted) + 1e-6 if logistic else 1.0
-            derivatives[row] = complex(weights[row] * (y[row] - fitted), weights[row] * hessian)
-            total += derivatives[row]
-        _lay_out(starts, sizes, offered[tree])
-        _fill(histograms[0, 1, : starts[-1]], codes, offered[tree], starts, bag[:size], derivatives)
-        waiting = [(1, 0, 0, size, total)]
-        while waiting:
-            node, level, first, last, whole = waiting.pop()
-            own, split, high = histograms[level, node % 2], False, 0j
-            best = whole.real**2 / (whole.imag + ridge)
-            for k in range(tried if level < depth and whole.imag > 2 * _LEAST_LEAF_HESSIAN else 0):
-                j, sums = offered[tree, k], own[starts[k] : starts[k + 1]]
-                count = _rank_bins(sums, ordered[j], order, keys)
-                by_chance = 0.0 if ordered[j] else _CHANCE_GAIN_A_LEVEL * max(count - 4, 0)
-                gain, cut, below = _best_split(sums, order, count, whole, ridge, best + by_chance)
-                if cut:
-                    best, split, high, columns[tree, node] = gain - by_chance, True, below, j
-                    _mark(masks[tree, node], order, count, cut, ordered[j], True)
-            if not split:
-                leaf = (node << depth - level) - leaf_count
-                leaves[tree, leaf] = rate * whole.real / (whole.imag + ridge)
-                continue
-            middle = first
-            if level + 1 < depth:  # the larger child's histograms are what the smaller leaves
-                middle += _partition(bag[first:last], codes, columns[tree, node], masks[tree, node])
-                smaller = int(middle - first < last - middle)
-                rows = bag[first:middle] if smaller else bag[middle:last]
-                sums, rest = histograms[level + 1, smaller], histograms[level + 1, 1 - smaller]
-                _fill(sums[: starts[-1]], codes, offered[tree], starts, rows, derivatives)
-                for place in range(starts[-1]):
-                    rest[place] = own[place] - sums[place]
-            waiting.append((2 * node + 1, level + 1, first, middle, high))
-            waiting.append((2 * node, level + 1, middle, last, whole - high))
-        _add_tree(scores, codes, columns[tree], masks[tree], leaves[tree])
-
-
-@jit
-def sum_trees(codes: Codes, columns: Indices, masks: Mask, leaves: Array) -> Array:
-    """What the trees of `grow_trees` add to each row's score."""
-    total = np.zeros(len(codes))
-    for tree in range(len(leaves)):
-        _add_tree(total, codes, columns[tree], masks[tree], leaves[tree])
-    return total
 
 
 @jit

@@ -1,5 +1,6 @@
 """Write the manual's pages of published results: python -m scripts.manual.results."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +20,9 @@ _ORIGIN = (
 )
 _OURS, _SIZE = "js-auto", 1000
 _SUITES = ("natural", "natural-held-out", "standard", "tables", "hard")
-_SHOWN = 4
+_INFORMATION_SUITES = ("beyond-normal", "mutinfo", "categories", "many-columns")
+_SHOWN = 3
+_SHARES = {"alarms": "false alarms", "holds": "holds"}
 
 
 def divergences(board: divbench.Leaderboard) -> Iterator[str]:
@@ -39,7 +42,7 @@ def divergences(board: divbench.Leaderboard) -> Iterator[str]:
     (contest,) = (each for each in board.contests if _OURS in each.entrants)
     yield f"## `{_OURS}` by suite"
     yield "[The glossary](../glossary.md) defines coverage, open intervals and the interval score."
-    yield _table(list(_by_suite(board, contest)))
+    yield _table(list(_by_suite(board, contest, _OURS, _SUITES)))
     yield from _losses(contest)
 
 
@@ -54,21 +57,30 @@ def tasks(board: divbench.Leaderboard, but: str) -> Iterator[str]:
         outside = _outside(own)
         for contest, ranking in zip(own.contests, own.rankings(), strict=True):
             on = f"`{contest.measure}` on {verdict.dataset_words(contest.problems[contest.usual])}"
+            line = f"- {on}: {_leaders(ranking, _SHOWN)}."
             narrower = outside.get(contest.measure)
-            if narrower and narrower.rows[0]["planned"] == ranking.rows[0]["planned"]:
-                on, narrower = f"{on}, all of them outside problems", None
-            yield f"{on}:"
-            others = {row["entrant"]: row for row in narrower.rows} if narrower else {}
-            # Whoever leads on the outside problems is shown, whatever its place on all.
-            shown = {*ranking.columns["entrant"][:_SHOWN], *list(others)[:1]}
-            yield _table(
-                [
-                    {"Entrant": name, "Score (rank)": _score(row)}
-                    | ({"On outside problems": _score(others[name])} if name in others else {})
-                    for row in ranking.rows
-                    if (name := row["entrant"]) in shown
-                ]
-            )
+            if narrower and narrower.rows[0]["planned"] < ranking.rows[0]["planned"]:
+                line += f" On outside problems: {_leaders(narrower, 2)}."
+            yield line
+            if contest.measure == "mi":
+                yield _table(list(_by_suite(board, contest, "mi-auto", _INFORMATION_SUITES)))
+
+
+def _leaders(ranking: Ranking, count: int) -> str:
+    """With their ties, and with what the score alone would hide."""
+    named = []
+    for row in list(ranking.rows)[:count]:
+        notes = [f"{words} {row[key]:.0%}" for key, words in _SHARES.items() if _has(row, key)]
+        notes += ["tied"] * str(row["rank"]).endswith("=") + ["unranked"] * (not row["rank"])
+        notes += [f"lacks {row['planned'] - row['completed']}"] * (
+            row["completed"] < row["planned"]
+        )
+        named.append(_entry(row, 3) + f" ({', '.join(notes)})" * bool(notes))
+    return "; ".join(named)
+
+
+def _has(row: Row, key: str) -> bool:
+    return row.get(key) is not None and not math.isnan(row[key])
 
 
 def _outside(board: divbench.Leaderboard) -> dict[str, Ranking]:
@@ -77,12 +89,14 @@ def _outside(board: divbench.Leaderboard) -> dict[str, Ranking]:
     return {}
 
 
-def _by_suite(board: divbench.Leaderboard, contest: Contest) -> Iterator[Row]:
-    for name in filter(board.catalog.suites.__contains__, _SUITES):
+def _by_suite(
+    board: divbench.Leaderboard, contest: Contest, entrant: str, suites: Sequence[str]
+) -> Iterator[Row]:
+    for name in suites:
         problems = matching(contest.problems["dataset"], board.catalog.suite(name).datasets)
         if problems.any():
             rows = {row["entrant"]: row for row in contest.rank(problems).rows}
-            ours = rows.pop(_OURS)
+            ours = rows.pop(entrant)
             yield {
                 "Suite": name,
                 "Error": display(ours["score"], 2),
@@ -104,17 +118,12 @@ def _losses(contest: Contest) -> Iterator[str]:
     worst = sorted(ratios, key=ratios.__getitem__, reverse=True)
     yield (
         f"Some rival ranks above it on {len(worst)} of the {len(datasets)} datasets"
-        f"{', worst first: ' * bool(worst)}{listed(worst)}. With few repeats, much of that is luck."
+        f"{', worst first: ' * bool(worst)}{listed(worst)}."
     )
 
 
-def _score(row: Row) -> str:
-    lacking = f", lacks {row['planned'] - row['completed']}" * (row["completed"] < row["planned"])
-    return f"{display(row['score'], 3)} ({row['rank'] or 'unranked'}{lacking})"
-
-
-def _entry(row: Row) -> str:
-    return f"{row['entrant']} {display(row['score'], 2)}"
+def _entry(row: Row, digits: int = 2) -> str:
+    return f"{row['entrant']} {display(row['score'], digits)}"
 
 
 def _table(rows: Sequence[Row]) -> str:

@@ -91,3 +91,32 @@ def test_a_grids_evidence_is_chernoffs_bound_on_its_chi_squared():
     statistic = np.sum(np.bincount(cells, residuals) ** 2 / np.bincount(cells) * 4)
     assert found[0] == pytest.approx((statistic - 4 - 4 * np.log(statistic / 4)) / 2)
     assert found[1] < 3
+
+
+def test_a_deep_tree_is_the_greedy_tree_on_its_training_rows(table):
+    x, rng = table.codes[:, table.ordered], np.random.default_rng(1)
+    y = (rng.random(ROWS) < expit(np.sin(x).sum(axis=1))).astype(float)
+    training, expected = np.arange(ROWS // 2), np.zeros(ROWS)
+
+    def sums(inside):
+        own = y[training][inside[training]]
+        return (own - 0.5).sum(), len(own) * (0.25 + 1e-6)
+
+    def grow(inside, depth):
+        cuts = [x[:, j] <= edge for j in range(x.shape[1]) for edge in range(10)] * (depth > 0)
+        sides = [(sums(inside & cut), sums(inside & ~cut)) for cut in cuts]
+        gains = [sum(g * g / (h + 2) if h > 1 else -np.inf for g, h in each) for each in sides]
+        gradient, hessian = sums(inside)
+        if max(gains, default=0) <= gradient**2 / (hessian + 2):
+            expected[inside] = gradient / (hessian + 2)
+            return
+        for side in (best := cuts[np.argmax(gains)], ~best):
+            grow(inside & side, depth - 1)
+
+    grow(np.ones(ROWS, bool), 4)
+    found, offered = np.zeros(ROWS), np.flatnonzero(table.ordered)[None]
+    trees = np.zeros((1, 16), np.intp), np.zeros((1, 16, 10), bool), np.zeros((1, 16))
+    data = table.codes, table.sizes, table.ordered, y, np.ones(ROWS), True, found, training
+    grow_trees(*data, offered, 1.0, 0, 1.0, 2.0, *trees)
+    assert len(np.unique(expected)) > 8  # so the fourth level is reached
+    assert found == pytest.approx(expected)

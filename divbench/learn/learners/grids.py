@@ -69,7 +69,7 @@ def telling_grid(
     codes, residuals = table.codes[:rows], residuals[:rows]
     # Between the observed and the fitted variance, so that neither a region that is already
     # certain nor a few gross misses look like a pattern.
-    derivatives = residuals + 1j * (residuals**2 + hessian[:rows]) / 2
+    derivatives = np.asarray(residuals + 0.5j * (residuals**2 + hessian[:rows]), np.complex128)
     counts = np.array([np.bincount(column, minlength=table.sizes.max()) for column in codes.T])
     shares_below = (counts.cumsum(axis=1) - counts / 2) / (len(codes) + 1e-6)
 

@@ -149,11 +149,11 @@ class LaplaceRidge:
         for ridge in _RIDGES:
             stretch = metric / np.sqrt(2 * np.sum((x @ metric).var(axis=0)) + _JITTER)
             at = x @ stretch
-            gram = np.empty((len(at), len(at)), np.float32)
-            for rows, distances in _distances(at, at, lower=True):
-                gram[rows, : rows.stop] = _decayed(distances)
+            gram = np.zeros((len(at), len(at)), np.float32)
+            for rows, distances in _distances(at, at, upper=True):
+                gram[rows, rows.start :] = _decayed(distances)
             np.fill_diagonal(gram, 1 + ridge / target.weights)
-            factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+            factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
             loadings = cho_solve(factor, residuals.astype(np.float32), check_finite=False)
             passes.append((stretch, at, _INDICATOR_SLOPE * loadings))
             if len(passes) < len(_RIDGES):
@@ -175,12 +175,12 @@ class LaplaceRidge:
         )
 
 
-def _distances(x: Array, centres: Array, lower: bool = False) -> Iterator[tuple[slice, Floats]]:
-    """For a few rows at a time, which stay in the cache; if `lower`, only up to the diagonal."""
+def _distances(x: Array, centres: Array, upper: bool = False) -> Iterator[tuple[slice, Floats]]:
+    """For a few rows at a time, which stay in the cache; if `upper`, only from the diagonal on."""
     left, right = _padded(x, centres)
     for first in range(0, len(x), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
-        squared = (-2 * left[rows]) @ right[: rows.stop if lower else None].T
+        squared = (-2 * left[rows]) @ right[first * upper :].T
         yield rows, np.sqrt(np.abs(squared, out=squared), out=squared)
 
 

@@ -183,7 +183,8 @@ class _NewEffects:
         elif gains is None:
             sums = [e.sums(model.factors, model.gradient, model.hessian) for e in self._effects]
             starts = np.cumsum([0, *(len(each.values) for each in self._effects[:-1])])
-            gains = evidence(*np.concatenate(sums, axis=1), starts).sum(axis=0)
+            gradient, hessian = np.concatenate(sums, axis=1)
+            gains = evidence(gradient, hessian, starts).sum(axis=0)
         self._variance, self.merit = VARIANCES[gains.argmax()], gains.max() - self._needed
 
     def take(self, runner_up: float) -> None:

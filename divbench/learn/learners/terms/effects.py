@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from divbench._support.arrays import Array, Indices
 from divbench.learn.learners.terms.factors import Curve, Factors
+from divbench.learn.solvers import Floats
 
 # The prior variances that are tried.
 VARIANCES = np.geomspace(1e-3, 30, 10)
@@ -51,7 +52,7 @@ class Effects:
         return float(np.sum((self.values - self.mean) ** 2)), float(freedom)
 
 
-def evidence(gradient: Array, hessian: Array, starts: Indices) -> Array:
+def evidence(gradient: Floats, hessian: Floats, starts: Indices) -> Array:
     """Twice the log Bayes factor of new effects, with their common mean left free.
 
     The sums have a row for each code, and each set of effects begins at one of `starts`. The result
@@ -62,7 +63,7 @@ def evidence(gradient: Array, hessian: Array, starts: Indices) -> Array:
     variances = VARIANCES.astype(np.float32)[:, None]
     shrinkage = 1 / (1 + hessian * variances)
 
-    def total(values: Array) -> Array:
+    def total(values: Floats) -> Array:
         return np.add.reduceat(values, starts, axis=-1).astype(np.float64)
 
     shrunk = gradient * shrinkage

@@ -61,6 +61,7 @@ class Model:
         self._groups, self._design = np.zeros(1, np.intp), self.factors.of_terms(self.terms)
         self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]), np.eye(1))
         self._effects_sum = target.zeros()
+        self._adjustment: tuple[Floats, Array] | None = None
         self._null_loss = target.loss(target.zeros())
         self._step_terms()
         self._binned = features.binned()
@@ -131,7 +132,7 @@ class Model:
     def _update(self) -> None:
         self._scores = self._terms_sum + self._effects_sum
         self.gradient, self.hessian = self.target.derivatives(self._scores)
-        self._adjustment: tuple[Floats, Array] | None = None
+        self._adjustment = None
 
     def _keep_up(self) -> None:
         """A number's Hessian grows as its residuals shrink, and old weights would pass anything."""

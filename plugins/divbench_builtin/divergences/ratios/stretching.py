@@ -35,12 +35,12 @@ def stretched(log_ratio: Array, share: float, information: float) -> Array:
     offset = math.log(share / (1 - share))
     most = float(log_loss(np.array(offset), np.array(share)))
 
-    centred = (log_ratio - log_ratio.mean()) / log_ratio.std()
+    centred: Array = (log_ratio - log_ratio.mean()) / log_ratio.std()
     shift = offset
 
     def excess(at: float, scaled: Array) -> tuple[float, float]:
         fitted = logistic(scaled + at)
-        return fitted.mean() - share, fitted @ (1 - fitted) / len(fitted)
+        return fitted.mean() - share, float(fitted @ (1 - fitted)) / len(fitted)
 
     def surplus(scale: float) -> tuple[float, float]:
         nonlocal shift
