@@ -19,9 +19,9 @@ from divbench.store.queries import read_task_series
 from scripts.registry import contributed_plugins, updating
 
 LARGEST_FILE = 25_000_000
-NEURAL = ("*-smile", "*-infonce", "kl-dv", "mi-mine")
+CRITICS = ("mi-smile", "mi-infonce", "mi-mine")
 # These take most of the time, so they run at one size of a task.
-SLOW = (*NEURAL, "*-mlp", "*-boosting", "*-lightgbm", "*-densratio-*")
+SLOW = ("*-smile", "*-infonce", "kl-dv", "*-mlp", "*-boosting", "*-lightgbm", "*-densratio-*")
 # Not the sweep, whose eleven problems differ only in a shift.
 LITERATURE = ("toy?", "fukunaga?", "ga?", "syn", "clo")
 
@@ -44,20 +44,19 @@ PARTS = {
     "literature": Part("convergence", 2, (1000,), LITERATURE),
     "natural": Part("natural", 5, (1000,)),
     "power": Part("power", 20),
-    "beyond-normal": Part("beyond-normal", 1, without=NEURAL),
-    "conditional": Part("conditional", 2, without=NEURAL),
+    "beyond-normal": Part("beyond-normal", 1, also=CRITICS),
+    "conditional": Part("conditional", 2, without=CRITICS),
     "bayes-error": Part("bayes-error", 2, (500,)),
     "tables": Part("tables", 5, (1000,)),
     "hard": Part("hard", 5, (1000,)),
-    "mutinfo": Part("mutinfo", 1, without=NEURAL),
-    "categories": Part("categories", 1, without=NEURAL),
-    "many-columns": Part("many-columns", 1, without=NEURAL),
-    "bayes-natural": Part("bayes-natural", 2, (500,)),
+    "mutinfo": Part("mutinfo", 1, also=CRITICS),
+    "categories": Part("categories", 1, also=CRITICS),
+    "many-columns": Part("many-columns", 1, also=CRITICS),
+    "bayes-natural": Part("bayes-error", 2, (500,), ("*-by-*",)),
     "feature-selection": Part("feature-selection", 2),
     "numeric-selection": Part("numeric-selection", 2),
     "domain-adaptation": Part("domain-adaptation", 2),
     "sampling": Part("sampling", 1),
-    "beyond-normal-neural": Part("beyond-normal", 1, also=("mi-smile", "mi-infonce", "mi-mine")),
     "standard-small": Part("standard", 3, (100, 300), without=SLOW),
     "natural-small": Part("natural", 3, (500,), without=SLOW),
     "standard-large": Part("standard", 2, (5000,), without=SLOW),

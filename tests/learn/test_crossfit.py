@@ -30,6 +30,13 @@ def test_a_number_gives_its_mean_and_the_information_of_a_gaussian():
     assert sharp.information.value == pytest.approx(math.log(1e4), abs=0.1)
 
 
+def test_a_number_that_follows_a_curve_to_four_digits_is_found_to_them():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    y = np.sin(2 * np.tanh(x)) + 1e-4 * noise
+    fit = cross_fit(Sample.of(x[:, None]), Numbers(y), Context(0))
+    assert np.median(np.abs(fit.predictions - y)) < 2e-4
+
+
 def test_many_classes_give_their_probabilities_and_a_lone_row_is_no_obstacle():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(900, 3))

@@ -14,7 +14,7 @@ from scipy.linalg import blas, cho_factor, cho_solve, lapack
 
 from divbench._support.arrays import Array
 from divbench.learn.solvers import Floats, fit_ridge, times
-from divbench.learn.targets import Target
+from divbench.learn.targets import Numbers, Target
 
 _MOST_PASSES, _FEWEST_PASSES = 8, 3
 _LEAST_GAIN, _LEAST_RELATIVE_GAIN = 1.5, 0.01  # in log evidence, for another pass
@@ -24,7 +24,9 @@ _ROWS_TO_LEARN_A_METRIC_ON = 4000
 _FIRST_STEPS = 2  # of Newton's method; each later pass takes one more
 _LEAST_VARIANCE = 0.01
 _JITTER = 1e-6
-_LEAST_NEW_VARIANCE = 1e-4  # of a landmark
+# That a landmark must add, in each precision. Single suits log odds, but a number may follow from
+# the columns to several digits.
+_LEAST_NEW_VARIANCE = {np.float32: 1e-4, np.float64: 1e-8}
 _LEAST_EXPONENT = -25.0
 # The exact machine. Its ridge is large enough for single precision.
 _MOST_EXACT_ROWS, _ROWS_AT_ONCE = 2500, 250
@@ -41,7 +43,7 @@ def _padded(centres: Array, x: Array, precision: type = np.float32) -> tuple[Flo
     return left, right
 
 
-def gaussian_kernel(centres: Array, x: Array, precision: type = np.float32) -> Floats:
+def gaussian_kernel(centres: Array, x: Array, precision: type) -> Floats:
     """A row for each centre."""
     left, right = _padded(centres, x, precision)
     exponent = left @ right.T
@@ -54,9 +56,10 @@ class KernelMachine:
     centres: Array
     loadings: Array
     intercept: float
+    precision: type
 
     def __call__(self, x: Array) -> Array:
-        similarity = gaussian_kernel(self.centres, x @ self.stretch)
+        similarity = gaussian_kernel(self.centres, x @ self.stretch, self.precision)
         return times(self.loadings, similarity) + self.intercept
 
 
@@ -97,15 +100,17 @@ class _Pass:
         self, x: Array, target: Target, stretch: Array, landmarks: Array, earlier: _Pass | None
     ) -> None:
         self._at, centres = x @ stretch, landmarks @ stretch
+        precision = np.float64 if isinstance(target, Numbers) else np.float32
         # Landmarks that the others nearly span are left out: many, once few directions matter.
         among = gaussian_kernel(centres, centres, np.float64)
-        root, pivots, rank, _ = lapack.dpstrf(among, tol=_LEAST_NEW_VARIANCE, lower=1)
+        root, pivots, rank, _ = lapack.dpstrf(among, tol=_LEAST_NEW_VARIANCE[precision], lower=1)
         centres = centres[pivots[:rank] - 1]
         whitening = lapack.dtrtri(np.tril(root[:rank, :rank]), lower=1)[0]
-        self._similarity = gaussian_kernel(centres, self._at)
-        design = np.ones((len(centres) + 1, len(x)), np.float32)
+        self._similarity = gaussian_kernel(centres, self._at, precision)
+        design = np.ones((len(centres) + 1, len(x)), precision)
         design[1:] = self._similarity
-        blas.strmm(1, whitening, design[1:].T, side=1, lower=1, trans_a=1, overwrite_b=1)
+        triangular_product = blas.get_blas_funcs("trmm", dtype=precision)
+        triangular_product(1, whitening, design[1:].T, side=1, lower=1, trans_a=1, overwrite_b=1)
         if earlier is None:
             fit = fit_ridge(design, target, _FIRST_STEPS)
         else:
@@ -114,7 +119,7 @@ class _Pass:
         self.scores: Array = times(fit.coefficients, design)
         self.variance: float = max(fit.variances[1], _LEAST_VARIANCE)
         self.log_evidence = fit.log_evidence
-        self.machine = KernelMachine(stretch, centres, slopes @ whitening, intercept)
+        self.machine = KernelMachine(stretch, centres, slopes @ whitening, intercept, precision)
 
     def metric(self) -> Array:
         machine = self.machine

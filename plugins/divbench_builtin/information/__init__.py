@@ -33,7 +33,7 @@ def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
         "mi-auto",
         _auto,
         description="the chain rule over held-out likelihoods, with an interval and a test",
-        revision=f"2.{divbench.learn.REVISION}",
+        revision=f"3.{divbench.learn.REVISION}",
         takes_samples=True,
         honours_dependence=True,
         honours_weights=True,
@@ -56,6 +56,6 @@ def divbench_estimators() -> Iterator[divbench.Information | divbench.Family]:
         "mi-gcm",
         generalised_covariance,
         description="the generalised covariance measure: the correlation of residuals given Z",
-        revision=f"1.{divbench.learn.REVISION}",
+        revision=f"2.{divbench.learn.REVISION}",
         setup=divbench.learn.warm_up,
     )

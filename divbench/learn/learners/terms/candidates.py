@@ -85,10 +85,10 @@ class SingleTerms:
             self._steps.append((k, size := score[k] / information[k], merits[k]))
             left = values @ (values[k] * model.row_weights) - cross @ explained[k]
             left -= directions[:, k] @ directions
-            left[k] = information[k]
             direction[:] = left / math.sqrt(information[k])
             score = score - left * size
             information = np.maximum(information - direction**2, 0.1)
+            information[k] = np.inf  # what is left of it is rounding, which must not pass again
         self.merit = self._steps[0][2] if self._steps else 0.0
         self.total_merit = sum(step[2] for step in self._steps)
 
