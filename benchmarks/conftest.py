@@ -32,6 +32,8 @@ def _one_thread(monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
+    # A child's peak memory starts from its parent's, so those that measure it go first.
+    items.sort(key=lambda item: item.path.stem not in ("test_engine", "test_limits"))
     for item in items:
         item.add_marker(pytest.mark.benchmark(timer=time.process_time))
 

@@ -7,6 +7,7 @@ from scipy.special import logsumexp
 from sklearn.feature_selection import mutual_info_regression
 
 import divbench
+from divbench.toolkit import normal_scores
 from divbench_builtin.divergences.rivals.distances import median_distance
 from divbench_builtin.two_sample.distances import mmd_fuse
 
@@ -71,11 +72,11 @@ def test_mmd_fuse(race):
 
 def test_mi_ksg(race):
     x, noise = samples(100_000, 1, 0)
-    y = (x + noise)[:, 0]
+    x, y = normal_scores(x), normal_scores(x + noise)[:, 0]  # as mi-ksg would take them
     ours, theirs = race(
         "mi-ksg, 100000 rows",
         lambda: divbench.mutual_information(x, y, "mi-ksg").value,
-        {"scikit-learn": lambda: mutual_info_regression(x, y, n_neighbors=10, random_state=0)[0]},
+        {"scikit-learn": lambda: mutual_info_regression(x, y, n_neighbors=5, random_state=0)[0]},
         target=3,
     )
     assert ours == pytest.approx(theirs, abs=1e-5)

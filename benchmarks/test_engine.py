@@ -38,6 +38,7 @@ def command(*arguments):
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "divbench", *arguments])
     _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss / 2**20
 

@@ -13,7 +13,7 @@ import pytest
 ESTIMATE = """
 import json, resource, sys, time
 import numpy as np, divbench
-from divbench.data import prepare
+from divbench.toolkit import prepare
 
 name, rows, columns = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 p, q = np.random.default_rng(0).normal(size=(2, rows, columns))

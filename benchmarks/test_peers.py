@@ -135,6 +135,8 @@ def test_sharing(race):
 def race_lightgbm(race, work, p, q, target):
     """Five-fold cross-validation with its defaults, whose held-out loss gives a floor for js."""
     both = np.vstack([p, q]) if isinstance(p, np.ndarray) else pd.concat([p, q])
+    if not isinstance(p, np.ndarray):
+        both.columns = [f"x{j}" for j in range(both.shape[1])]  # it refuses some names
     in_p = np.arange(len(both)) < len(p)
 
     def lightgbm():

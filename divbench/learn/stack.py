@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench._support.context import Context
 from divbench._support.errors import NotApplicable
-from divbench._support.parallel import Threads, in_threads
+from divbench._support.parallel import Job, Threads, in_threads
 from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
 from divbench.learn.learners import Learner, Model
@@ -22,6 +21,8 @@ from divbench.learn.targets import Target
 
 # The rows that one fold's models train on, and the rows that they leave out.
 Splits = list[tuple[Indices, Indices]]
+# A fold's model, and its held-out outputs if a race needs them.
+_Turn = tuple[Model, list[Array]]
 
 _FEWEST_ROWS_TO_RACE_ON = 200
 # The log likelihood that a model must be on course to add, over all folds.
@@ -75,30 +76,41 @@ class Stack:
 
     def enter(self, learners: Sequence[Learner], context: Context) -> None:
         """Add those that apply, in turn. Other cores fit the later ones meanwhile."""
-        folds = range(len(self.splits))
-        # A raced learner's later folds may never be needed, so they are started last.
-        turns = sorted(product(learners, folds), key=lambda turn: turn[0].raced and turn[1] > 0)
         with Threads(self.features.cells) as threads:
-            jobs = {turn: threads.start(partial(self.fit, *turn, context)) for turn in turns}
-            for learner in learners:
-                with suppress(NotApplicable):
-                    self._race(learner, (jobs[learner, fold].result() for fold in folds))
-                for fold in folds:
-                    jobs[learner, fold].cancel()
 
-    def _race(self, learner: Learner, fitted: Iterator[Model]) -> None:
-        """One that is `raced` is dropped as soon as the folds so far show that it adds nothing."""
+            def start(learner: Learner, folds: range) -> list[Job[_Turn]]:
+                return [threads.start(partial(self._turn, learner, k, context)) for k in folds]
+
+            # A raced learner's later folds are seldom needed, so they wait for its first.
+            count = len(self.splits)
+            early = [start(e, range(1 if e.raced and self._races else count)) for e in learners]
+            for learner, jobs in zip(learners, early, strict=True):
+                with suppress(NotApplicable):
+                    self._race(learner.name, jobs, partial(start, learner))
+                for job in jobs:
+                    job.cancel()
+
+    def _turn(self, learner: Learner, fold: int, context: Context) -> _Turn:
+        model = self.fit(learner, fold, context)
+        is_judged = learner.raced and self._races and fold + 1 < len(self.splits)
+        return model, [outputs_of(model, self._held_out[fold], self.target)] if is_judged else []
+
+    def _race(
+        self, name: str, jobs: list[Job[_Turn]], start: Callable[[range], list[Job[_Turn]]]
+    ) -> None:
+        """Add the models, unless the folds so far show that they add nothing."""
         models, unseen = [], []
         needed = max(_LEAST_GAIN, _LEAST_RELATIVE_GAIN * self.gain()) / len(self.target)
-        for fold, model in enumerate(fitted):
+        for fold in range(len(self.splits)):
+            model, outputs = jobs[fold].result()
             models.append(model)
-            if learner.raced and self._races and fold + 1 < len(self.splits):
-                unseen.append(outputs_of(model, self._held_out[fold], self.target))
-                rows = np.concatenate([held_out for _, held_out in self.splits[: fold + 1]])
-                is_judged = len(rows) >= _FEWEST_ROWS_TO_RACE_ON
-                if is_judged and self.would_gain(np.hstack(unseen), rows) < needed * len(rows):
-                    return
-        self.add(learner.name, models)
+            unseen += outputs
+            rows = np.concatenate([held_out for _, held_out in self.splits[: fold + 1]])
+            is_judged = outputs and len(rows) >= _FEWEST_ROWS_TO_RACE_ON
+            if is_judged and self.would_gain(np.hstack(unseen), rows) < needed * len(rows):
+                return
+            jobs += start(range(len(jobs), len(self.splits)))
+        self.add(name, models)
 
     def would_gain(self, unseen: Array, rows: Indices, price: float = 0.0) -> float:
         """The log likelihood that further variants would add at these rows, less their `price`."""
