@@ -81,10 +81,11 @@ class Stack:
             def start(learner: Learner, folds: range) -> list[Job[_Turn]]:
                 return [threads.start(partial(self._turn, learner, k, context)) for k in folds]
 
-            # A raced learner's later folds are seldom needed, so they wait for its first.
-            count = len(self.splits)
-            early = [start(e, range(1 if e.raced and self._races else count)) for e in learners]
-            for learner, jobs in zip(learners, early, strict=True):
+            # A raced learner's later folds are seldom needed, so they wait for its first. The
+            # last learners are the slowest, so they start first.
+            counts = {e: 1 if e.raced and self._races else len(self.splits) for e in learners}
+            early = {each: start(each, range(counts[each])) for each in reversed(learners)}
+            for learner, jobs in reversed(early.items()):
                 with suppress(NotApplicable):
                     self._race(learner.name, jobs, partial(start, learner))
                 for job in jobs:
