@@ -40,7 +40,7 @@ class Part:
 
 # The most important first.
 PARTS = {
-    "standard": Part("standard", 2, (1000,)),
+    "standard": Part("standard", 5, (1000,)),
     "literature": Part("convergence", 2, (1000,), LITERATURE),
     "natural": Part("natural", 5, (1000,)),
     "power": Part("power", 20),
