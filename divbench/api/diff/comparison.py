@@ -190,9 +190,11 @@ def compare(pair: TablePair, options: Options, tables: int = 1) -> Diff:
 def _compare(pair: TablePair, options: Options, tables: int) -> Diff:
     with stage("estimating js", parts=4 + (pair.outcomes is not None)) as progress:
         (estimator,) = choose_estimators([DEFAULT_ESTIMATOR], options.plugins)
+        matched = pair.matched
         if pair.outcomes is not None:
-            pair.outcomes.check(pair.matched.names)
-        estimation = Estimation(pair.matched, options)
+            pair.outcomes.check(matched.names)
+            matched = pair.outcomes.order_settled(matched)
+        estimation = Estimation(matched, options)
         estimate, context = _among(estimation.run(estimator), tables), estimation.context
         if estimate.problem:
             raise NotApplicable(estimate.problem)

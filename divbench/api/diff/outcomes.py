@@ -12,10 +12,12 @@ from divbench._support.errors import InputError
 from divbench._support.options import Options
 from divbench._support.wording import listed, quoted
 from divbench.data.columns import Column
+from divbench.data.dependence import alike_columns, settle_dependence
 from divbench.data.frames.cells import SheetColumn
 from divbench.data.frames.kinds import Feature, judge
 from divbench.data.frames.names import find_column, find_columns
 from divbench.data.frames.sheet import Sheet
+from divbench.data.matched import Matched
 from divbench.data.sample import Sample
 from divbench.learn.pooling import FEWEST_ROWS
 from divbench.learn.scores import standardised
@@ -104,6 +106,17 @@ class Outcomes:
                 f"the prediction does not fit the label {name}: it rises with"
                 f" {quoted(levels[0])}, but must be that of {quoted(levels[1])}; give 1 minus it"
             )
+
+    def order_settled(self, matched: Matched) -> Matched:
+        """Marked as independent rows, if sorting by the label explains why neighbours are alike."""
+        if matched.samples[0].serial is not None:
+            return matched
+        labels = np.split(self.labels, self.starts[1:-1])
+        whole = [
+            with_column(each, self.column, own)
+            for each, own in zip(matched.samples, labels, strict=True)
+        ]
+        return matched if alike_columns(whole) else settle_dependence(matched, serial=False)
 
 
 def with_column(sample: Sample, column: Column, values: Array) -> Sample:
