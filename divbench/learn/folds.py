@@ -7,12 +7,22 @@ import numpy as np
 from divbench._support.arrays import Indices
 
 FOLDS = 5
+# The rows that one fold's models train on, and the rows that they leave out.
+Splits = list[tuple[Indices, Indices]]
 
 
 def by_first_row(codes: Indices) -> Indices:
     """Numbered in order of first appearance, so that their names do not matter."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return np.asarray(np.argsort(np.argsort(first))[inverse])
+
+
+def held_out_folds(splits: Splits, rows: int) -> Indices:
+    """The fold that leaves each row out."""
+    folds = np.empty(rows, np.intp)
+    for fold, (_, held_out) in enumerate(splits):
+        folds[held_out] = fold
+    return folds
 
 
 def assign_folds(

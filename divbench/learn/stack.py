@@ -15,12 +15,11 @@ from divbench._support.errors import NotApplicable
 from divbench._support.parallel import Job, Threads, in_threads
 from divbench.learn.agreement import Agreement
 from divbench.learn.features import Features
+from divbench.learn.folds import Splits, held_out_folds
 from divbench.learn.learners import Learner, Model
 from divbench.learn.solvers import combined, stack_weights
 from divbench.learn.targets import Target
 
-# The rows that one fold's models train on, and the rows that they leave out.
-Splits = list[tuple[Indices, Indices]]
 # A fold's model, and its held-out outputs if a race needs them.
 _Turn = tuple[Model, list[Array]]
 
@@ -59,9 +58,7 @@ class Stack:
     ) -> None:
         self._races = races
         self.features, self.target, self.splits = features, target, splits
-        self._folds = np.empty(len(target), np.intp)
-        for fold, (_, held_out) in enumerate(splits):
-            self._folds[held_out] = fold
+        self._folds = held_out_folds(splits, len(target))
         self._training = [(features.take(rows), target.take(rows)) for rows, _ in splits]
         self._held_out = [features.take(rows) for _, rows in splits]
         self.outputs = np.empty((0, len(splits), len(target), *target.shape))

@@ -11,6 +11,7 @@ from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.parallel import in_threads
 from divbench.kernels import RuleSearch, grow_trees, sum_trees
 from divbench.learn.features import Features
+from divbench.learn.folds import Splits, held_out_folds
 from divbench.learn.targets import Classes, Numbers, Target
 
 _TREES_A_BATCH = 8
@@ -40,7 +41,7 @@ class Trees:
 def boosted(
     features: Features,
     target: Target,
-    splits: list[tuple[Indices, Indices]],
+    splits: Splits,
     start: Array,
     rng: np.random.Generator,
     columns: Indices | None = None,
@@ -73,10 +74,7 @@ def boosted(
         grow_trees(*data, offered, _ROW_SHARE, seed, _RATE, _RIDGE, *trees)
         return trees
 
-    folds = np.empty(len(target), np.intp)
-    for fold, (_, rows) in enumerate(splits):
-        folds[rows] = fold
-    held_out = folds, np.arange(len(target))
+    held_out = held_out_folds(splits, len(target)), np.arange(len(target))
     first = least = target.loss(start[held_out])
     batches: list[list[tuple[Indices, Mask, Array]]] = []
     kept, best = 0, start

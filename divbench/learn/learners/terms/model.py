@@ -137,8 +137,9 @@ class Model:
     def _keep_up(self) -> None:
         """A number's Hessian grows as its residuals shrink, and old weights would pass anything."""
         for _ in range(_MOST_SWEEPS):
-            if self.hessian.sum() > _MOST_GROWTH * self.row_weights.sum():
-                self._step_terms()
+            if not self.hessian.sum() > _MOST_GROWTH * self.row_weights.sum():
+                return
+            self._step_terms()
 
     def _converge(self) -> None:
         before = self.target.loss(self._scores)
