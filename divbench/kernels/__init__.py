@@ -12,6 +12,11 @@ from divbench.kernels.boosting import grow_trees as grow_trees
 from divbench.kernels.boosting import sum_trees as sum_trees
 from divbench.kernels.compiling import compiling_in_turn
 from divbench.kernels.crossings import GrowingTree as GrowingTree
+from divbench.kernels.dense import LARGEST_DECAY as LARGEST_DECAY
+from divbench.kernels.dense import Floats as Floats
+from divbench.kernels.dense import decay as decay
+from divbench.kernels.dense import places_among as places_among
+from divbench.kernels.dense import weighted_products as weighted_products
 from divbench.kernels.distances import distance_matrix, mean_distance
 from divbench.kernels.gaussian import (
     Sums,
@@ -82,3 +87,7 @@ def warm_up_binned() -> None:
         grow_trees(codes, sizes, flags, one, one, True, one, sizes - 1, places, *rates, *trees)
         sum_trees(codes, *trees)
         sigmoid(softplus(one))
+        places_among(one, one)
+        decay(single := np.ones(1, np.float32), True)
+        for row in one[None], single[None]:
+            weighted_products(row, one, row)

@@ -7,6 +7,7 @@ import numpy as np
 from divbench._support.arrays import Array, Indices, Mask
 from divbench.kernels.compiling import inlined, jit
 from divbench.kernels.histograms import Codes, Pairs, fill, lay_out, mark, partition, rank_bins
+from divbench.kernels.logistic import probability
 
 # The squared z-score that sorting the levels by chance alone brings, for each level: 2 / pi.
 _CHANCE_GAIN_A_LEVEL = 0.64
@@ -76,16 +77,17 @@ def grow_trees(
     starts, order, keys = np.zeros(tried + 1, np.intp), np.zeros(width, np.intp), np.zeros(width)
     derivatives, bag, state = np.zeros(n, np.complex128), np.zeros(n, np.intp), np.uint64(seed)
     for tree in range(trees):
+        for row in range(n):  # all of them, since that is vectorised
+            fitted = probability(scores[row]) if logistic else scores[row]
+            hessian = fitted * (1 - fitted) + 1e-6 if logistic else 1.0
+            derivatives[row] = complex(weights[row] * (y[row] - fitted), weights[row] * hessian)
         size, total = 0, 0j
         for drawn in training:
             state = state * _MULTIPLIER + _INCREMENT
-            bag[size] = drawn
+            bag[np.uint64(size)] = drawn
             size += int((state >> np.uint64(40)) < bag_share * 2**24)
         for row in bag[:size]:
-            fitted = 1 / (1 + math.exp(-scores[row])) if logistic else scores[row]
-            hessian = fitted * (1 - fitted) + 1e-6 if logistic else 1.0
-            derivatives[row] = complex(weights[row] * (y[row] - fitted), weights[row] * hessian)
-            total += derivatives[row]
+            total += derivatives[np.uint64(row)]
         lay_out(starts, sizes, offered[tree])
         fill(histograms[0, 1, : starts[-1]], codes, offered[tree], starts, bag[:size], derivatives)
         waiting = [(1, 0, 0, size, total)]

@@ -15,7 +15,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba checks a cached function against its own file only, yet these are compiled into it.
-_SHARED_SOURCES = ("compiling.py", "histograms.py", "lanes.py", "packets.py")
+_SHARED_SOURCES = ("compiling.py", "histograms.py", "lanes.py", "logistic.py", "packets.py")
 _STAMP = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _SHARED_SOURCES))
 _MOST_WAIT_SECONDS = 30
 
@@ -43,14 +43,15 @@ def jit(function: F) -> F:
     return cast(F, run)
 
 
-def inlined(function: F) -> F:
+def inlined(function: F, **options: Any) -> F:
     """A helper that only compiled code calls, and that becomes part of its caller."""
-    options: dict[str, Any] = {
-        "error_model": "numpy",
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-    }
+    options |= {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.jit(forceinline=True, **options)(function))
+
+
+def regrouping(function: F) -> F:
+    """As `inlined`, but its sums are taken in the order that suits the machine's vectors."""
+    return inlined(function, fastmath={"reassoc", "contract"})
 
 
 @contextmanager

@@ -35,13 +35,18 @@ def _lesser_odds(logit: float) -> float:
     return odds
 
 
+@inlined
+def probability(logit: float) -> float:
+    odds = _lesser_odds(logit)
+    return (1.0 if logit > 0 else odds) / (1 + odds)
+
+
 @jit
 def sigmoid(logits: Array) -> Array:
     """1 / (1 + exp(-logits)), of a vector."""
     found = np.empty(len(logits))
     for k in range(len(logits)):
-        odds = _lesser_odds(logits[k])
-        found[k] = (1.0 if logits[k] > 0 else odds) / (1 + odds)
+        found[k] = probability(logits[k])
     return found
 
 

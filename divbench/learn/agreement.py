@@ -14,7 +14,7 @@ import numpy as np
 from divbench._support.arrays import Array, Indices
 from divbench.learn.features import Features
 
-_MOST_ROWS = 2000
+_MOST_ROWS, _ROWS_IN_CACHE = 2000, 100
 _FEWEST_ROWS = 60
 _NEIGHBOURS = 3
 _MOST_LEVELS = 8  # of each category
@@ -50,15 +50,17 @@ def _neighbours(features: Features, units: Indices) -> tuple[Indices, Indices]:
     n = len(units)
     # Rounded, so that equal distances tie. The first of them is as good as random.
     x = np.rint(_positions(features.take(np.arange(n))) * 32).astype(np.float32)
-    nearness = x @ x.T
-    nearness -= np.einsum("ij,ij->i", x, x) / 2
-    rows, pairs = np.arange(n), []
-    nearness[(rows, rows) if len(np.unique(units)) == n else units[:, None] == units] = -np.inf
-    for _ in range(_NEIGHBOURS):
-        nearest = nearness.argmax(axis=1)
-        nearness[rows, nearest] = -np.inf
-        pairs.append(np.minimum(rows, nearest) * n + np.maximum(rows, nearest))
-    return np.divmod(np.unique(pairs), n)
+    halves, transposed, pairs = np.einsum("ij,ij->i", x, x) / 2, x.T.copy(), []
+    are_rows = len(np.unique(units)) == n
+    for rows in np.array_split(np.arange(n), 1 + n // _ROWS_IN_CACHE):
+        nearness, places = x[rows] @ transposed, np.arange(len(rows))
+        nearness -= halves
+        nearness[(places, rows) if are_rows else units[rows, None] == units] = -np.inf
+        for _ in range(_NEIGHBOURS):
+            nearest = nearness.argmax(axis=1)
+            nearness[places, nearest] = -np.inf
+            pairs.append(np.minimum(rows, nearest) * n + np.maximum(rows, nearest))
+    return np.divmod(np.unique(np.concatenate(pairs)), n)
 
 
 def _positions(features: Features) -> Array:

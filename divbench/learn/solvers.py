@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from divbench._support.arrays import Array, Indices
+from divbench.kernels import Floats, weighted_products
 from divbench.learn.targets import Target
-
-Floats = NDArray[Any]  # of either precision
 
 INTERCEPT_VARIANCE = 100.0
 VARIANCE_RANGE = (1e-7, 1e3)
@@ -27,31 +25,42 @@ _STACK_RIDGE, _STACK_TOLERANCE, _LEAST_SLOPE = 3.0, 1e-3, 1e-6
 class Posterior:
     """A normal approximation to the coefficients' posterior, and Laplace's `log_evidence`.
 
-    `row_weights` are those of the Hessian behind the `covariance`.
+    `root` is the Cholesky factor of its precision, and `row_weights` are those of the Hessian in
+    that. `scores` are the linear part's, at each row.
     """
 
     coefficients: Array
     variances: Array
-    covariance: Array
+    root: Array = field(default_factory=lambda: np.empty(0))
     log_evidence: float = 0.0
     row_weights: Array = field(default_factory=lambda: np.empty(0))
+    scores: Array = field(default_factory=lambda: np.empty(0))
+
+    @cached_property
+    def covariance(self) -> Array:
+        return inverse_from(self.root)
 
 
-def inverse(matrix: Array) -> tuple[Array, float]:
-    """The inverse and the log determinant of a positive definite matrix."""
-    root, failed = lapack.dpotrf(matrix, lower=1)
+class _Point(NamedTuple):
+    at: Array
+    scores: Array
+    loss: float
+
+
+def cholesky(matrix: Array, ridges: Array | float = 0.0) -> Array:
+    """The lower factor of a symmetric matrix, with `ridges` added to its diagonal."""
+    ridged = matrix.copy()
+    ridged.flat[:: len(matrix) + 1] = matrix.diagonal() + ridges
+    root, failed = lapack.dpotrf(ridged.T, lower=1, overwrite_a=1)
     if failed:
         raise np.linalg.LinAlgError("the matrix is not positive definite")
-    half, _ = lapack.dtrtri(root, lower=1)
-    return half.T @ half, 2 * float(np.log(root.diagonal()).sum())
+    return np.asarray(root)
 
 
-def weighted_gram(single: NDArray[np.float32], weights: Array) -> Array:
-    """In single precision, which is ample for a Hessian: it sets a step's size, not its goal."""
-    rooted = single * np.sqrt(weights + _LEAST_WEIGHT, dtype=np.float32)
-    gram = (rooted @ rooted.T).astype(np.float64)
-    gram.flat[:: len(gram) + 1] *= 1 + _ROUNDING_ERROR
-    return gram
+def inverse_from(root: Array) -> Array:
+    """Of the matrix with this `cholesky` factor."""
+    half = lapack.dtrtri(root, lower=1)[0]
+    return np.asarray(half.T @ half)
 
 
 def combined(weights: Array, outputs: Array) -> Array:
@@ -60,15 +69,15 @@ def combined(weights: Array, outputs: Array) -> Array:
 
 
 def _backtracked(
-    loss: Callable[[Array], float], precision: Array, old: Array, new: Array, old_loss: float
-) -> tuple[Array, float]:
-    """The step from `old` to `new`, halved until it lowers the penalised loss; and its own loss."""
-    before = old_loss + old**2 @ precision / 2
+    target: Target, precision: Array, old: _Point, new: Array, scores: Array
+) -> _Point:
+    """The step to `new`, which has these `scores`, halved until it lowers the penalised loss."""
+    before = old.loss + old.at**2 @ precision / 2
     for _ in range(_MOST_HALVINGS):
-        if (new_loss := loss(new)) + new**2 @ precision / 2 <= before:
-            return new, new_loss
-        new = (old + new) / 2
-    return old, old_loss
+        if (loss := target.loss(scores)) + new**2 @ precision / 2 <= before:
+            return _Point(new, scores, loss)
+        new, scores = (old.at + new) / 2, (old.scores + scores) / 2
+    return old
 
 
 def times(vector: Array, matrix: Floats) -> Array:
@@ -91,33 +100,33 @@ def fit_linear(
     Group 0 is the intercept's, and keeps its variance. The first step expands the likelihood about
     the scores `near`, if another model has found some.
     """
-
-    def loss(coefficients: Array) -> float:
-        return target.loss(times(coefficients, design) + rest)
-
-    coefficients, variances = start.coefficients, start.variances
+    scores = times(start.coefficients, design) + rest
+    point, variances = _Point(start.coefficients, scores, target.loss(scores)), start.variances
     single = design.astype(np.float32, copy=False)
     for step in range(steps):
-        scores = times(coefficients, design) + rest
-        about = scores if step or near is None else near
+        about = point.scores if step or near is None else near
         gradient, by_row = target.derivatives(about)
-        hessian = weighted_gram(single, by_row)
-        pull = times(gradient + by_row * (about - scores), design.T) + hessian @ coefficients
+        # Single precision is ample for a Hessian, which sets a step's size and not its goal.
+        hessian = weighted_products(single, by_row + _LEAST_WEIGHT, single)
+        hessian.flat[:: len(hessian) + 1] *= 1 + _ROUNDING_ERROR
+        if about is near:
+            gradient += by_row * (near - point.scores)
+        pull = times(gradient, design.T) + hessian @ point.at
 
         precision = 1 / variances[groups]
-        covariance = inverse(hessian + np.diag(precision))[0]
-        determined = np.bincount(groups, 1 - precision * covariance.diagonal(), len(variances))
-        squares = np.bincount(groups, (covariance @ pull) ** 2, len(variances))
+        half = lapack.dtrtri(cholesky(hessian, precision), lower=1, overwrite_c=1)[0]
+        spreads = np.einsum("ij,ij->j", half, half)
+        determined = np.bincount(groups, 1 - precision * spreads, len(variances))
+        squares = np.bincount(groups, (half @ pull @ half) ** 2, len(variances))
         variances = (squares / np.maximum(determined, 1e-9)).clip(*VARIANCE_RANGE)
         variances[0] = INTERCEPT_VARIANCE
 
-        precision = 1 / variances[groups]
-        covariance, log_determinant = inverse(hessian + np.diag(precision))
-        coefficients, reached = _backtracked(
-            loss, precision, coefficients, covariance @ pull, target.loss(scores)
-        )
-    penalty = coefficients**2 @ precision + log_determinant - np.log(precision).sum()
-    return Posterior(coefficients, variances, covariance, float(-reached - penalty / 2), by_row)
+        root = cholesky(hessian, precision := 1 / variances[groups])
+        goal = lapack.dpotrs(root, pull, lower=1)[0]
+        point = _backtracked(target, precision, point, goal, times(goal, design) + rest)
+    penalty = point.at**2 @ precision + np.log(root.diagonal() ** 2 / precision).sum()
+    evidence = float(-point.loss - penalty / 2)
+    return Posterior(point.at, variances, root, evidence, by_row, point.scores - rest)
 
 
 def fit_ridge(
@@ -125,8 +134,10 @@ def fit_ridge(
 ) -> Posterior:
     """`fit_linear` with the constant as its first row, and one prior variance for the others."""
     groups = np.minimum(np.arange(len(design)), 1)
-    first = Posterior(np.zeros(len(design)), np.array([INTERCEPT_VARIANCE, variance]), np.empty(0))
-    return fit_linear(design, target, first, groups, steps, target.zeros(), near)
+    first = Posterior(np.zeros(len(design)), np.array([INTERCEPT_VARIANCE, variance]))
+    return fit_linear(
+        np.ascontiguousarray(design), target, first, groups, steps, target.zeros(), near
+    )
 
 
 def _non_negative_solution(matrix: Array, pull: Array, start: Array) -> Array:
@@ -158,20 +169,17 @@ def stack_weights(
 
     `outputs` has the shape (variants, rows), or (variants, rows, classes) for over two classes.
     """
-
-    def loss(weights: Array) -> float:
-        return target.loss(combined(weights, outputs))
-
     weights = np.zeros(len(outputs)) if start is None else start
-    precision, reached = np.full(len(weights), _STACK_RIDGE), loss(weights)
-    cost = reached + weights**2 @ precision / 2
+    precision, scores = np.full(len(weights), _STACK_RIDGE), combined(weights, outputs)
+    point = _Point(weights, scores, target.loss(scores))
+    cost = point.loss + weights**2 @ precision / 2
     for _ in range(_MOST_STEPS if len(weights) else 0):
-        gradient, hessian = target.newton_system(outputs, combined(weights, outputs))
-        pull = gradient + hessian @ weights
+        gradient, hessian = target.newton_system(outputs, point.scores)
+        pull = gradient + hessian @ point.at
         hessian.flat[:: len(hessian) + 1] = hessian.diagonal() * (1 + 1e-12) + _STACK_RIDGE
-        proposal = _non_negative_solution(hessian, pull, weights)
-        weights, reached = _backtracked(loss, precision, weights, proposal, reached)
-        before, cost = cost, reached + weights**2 @ precision / 2
+        goal = _non_negative_solution(hessian, pull, point.at)
+        point = _backtracked(target, precision, point, goal, combined(goal, outputs))
+        before, cost = cost, point.loss + point.at**2 @ precision / 2
         if before - cost < _STACK_TOLERANCE:
             break
-    return weights, float(cost)
+    return point.at, float(cost)

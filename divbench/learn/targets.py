@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.kernels import sigmoid, softplus
+from divbench.kernels import sigmoid, softplus, weighted_products
 
 # Far out, a wrong model's score is wild, so beyond this it grows only as its logarithm.
 _LINEAR_UP_TO, _LINEAR_UP_TO_AMONG_MANY = 20.0, 12.0
@@ -108,8 +108,7 @@ class Target(ABC):
     def newton_system(self, outputs: Array, scores: Array) -> tuple[Array, Array]:
         """The gradient and Hessian for multiples of `outputs`, of shape (variants, rows, ...)."""
         gradient, hessian = self.derivatives(scores)
-        rooted = outputs * np.sqrt(hessian)
-        return outputs @ gradient, rooted @ rooted.T
+        return outputs @ gradient, weighted_products(outputs, hessian, outputs)
 
     def damped(self, scores: Array) -> Array:
         return _damped(scores, _LINEAR_UP_TO)

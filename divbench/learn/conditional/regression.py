@@ -13,7 +13,7 @@ from scipy import sparse
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench.learn.conditional.shapes import Shape
-from divbench.learn.solvers import inverse
+from divbench.learn.solvers import cholesky, inverse_from
 
 _FREEDOM = 4
 _STUDENT_ROUNDS, _FREE_ROUNDS, _MOST_HALVINGS = 4, 3, 3
@@ -69,7 +69,7 @@ def _stepwise(gram: Array, pull: Array, active: Mask, price: float, most: int) -
     for _ in range(3 * len(gram)):
         own = np.flatnonzero(active)
         across = gram[own]
-        covariance = inverse(across[:, own])[0]
+        covariance = inverse_from(cholesky(across[:, own]))
         coefficients[:] = 0
         coefficients[own] = found = covariance @ pull[own]
         worths = found[1:] ** 2 / covariance.diagonal()[1:]

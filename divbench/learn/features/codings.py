@@ -14,6 +14,7 @@ import numpy as np
 
 from divbench._support.arrays import Array, Indices
 from divbench.data.grid import UNROUNDED, roundness, step_size
+from divbench.kernels import places_among
 
 MOST_BINS = 255
 _FEWEST_BINS = 32
@@ -48,7 +49,7 @@ class Listed:
 
     def __call__(self, values: Array) -> Indices:
         known = np.append(self.values, np.inf)
-        places = np.searchsorted(known[:-1], values)
+        places = places_among(self.values, values)
         return np.where(known[places] == values, places + 2, ~np.isnan(values))
 
 
@@ -73,7 +74,7 @@ class Intervals:
         return len(self.edges) + 2
 
     def __call__(self, values: Array) -> Indices:
-        return np.where(np.isnan(values), 0, 1 + np.searchsorted(self.edges, values))
+        return np.where(np.isnan(values), 0, 1 + places_among(self.edges, values))
 
 
 @dataclass(frozen=True)

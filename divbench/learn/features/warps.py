@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from divbench._support.arrays import Array, Mask
+from divbench.kernels import places_among
 
 _ROWS_TO_CHOOSE_ON = 2000
 _FEWEST_ROWS_A_SIDE = 5
@@ -50,7 +51,13 @@ class NormalScores:
         return cls(knots, scores)
 
     def __call__(self, column: Array) -> Array:
-        return np.interp(column, self.knots, self.scores)
+        """As `np.interp`, which is slow on values that are not in order."""
+        if len(self.knots) == 1:
+            return np.full(len(column), self.scores[0])
+        column = column.clip(self.knots[0], self.knots[-1])
+        places = places_among(self.knots[1:], column)
+        share = (column - self.knots.take(places)) / np.diff(self.knots).take(places)
+        return np.asarray(self.scores.take(places) + share * np.diff(self.scores).take(places))
 
 
 @dataclass(frozen=True)

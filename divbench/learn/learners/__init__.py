@@ -14,7 +14,8 @@ from divbench._support.context import Context
 from divbench._support.errors import NotApplicable
 from divbench.learn.features import Features
 from divbench.learn.learners import discriminants, mixtures
-from divbench.learn.learners.kernels import LaplaceRidge, fit_kernel
+from divbench.learn.learners.kernels import fit_kernel
+from divbench.learn.learners.laplace import LaplaceRidge
 from divbench.learn.learners.screening import MOST_COLUMNS, most_telling
 from divbench.learn.learners.tables import fit_tables
 from divbench.learn.learners.terms import fit_rules, fit_terms
@@ -121,7 +122,7 @@ class _Linear:
 
     @classmethod
     def fit(cls, x: Array, target: Target) -> _Linear:
-        design = np.hstack([np.ones((len(x), 1)), x], dtype=np.float32).T
+        design = np.vstack([np.ones(len(x)), x.T], dtype=np.float32)
         return cls(fit_ridge(design, target, _RIDGE_STEPS).coefficients)
 
     def __call__(self, x: Array) -> Array:

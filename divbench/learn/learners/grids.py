@@ -21,6 +21,7 @@ from divbench.learn.targets import Target
 # The grids that are scanned, as (columns, bins of each).
 _SHAPES = ((1, 32), (1, 128), (2, 4), (2, 8), (2, 16), (3, 2), (3, 4), (4, 2), (5, 2), (6, 2))
 _MOST_SUBSETS = 1000  # of each shape
+_MOST_PATTERNS = 2**20
 _LEAST_EVIDENCE = 3.0  # beyond the log of the number of subsets
 _CELL_PRECISION, _NEWTON_STEPS = 0.7, 5  # of a normal prior for each cell's score
 
@@ -84,7 +85,13 @@ def telling_grid(
         subsets = _subsets(count, order)
         coarse = (shares_below * bins).astype(np.uint8)
         by_column = np.array([coarse[j].take(codes[:, j]) for j in among])
-        evidence = grid_evidence(by_column, bins, subsets, derivatives)
+        sums = derivatives
+        if bins**count <= _MOST_PATTERNS:  # rows that no subset tells apart are scanned as one
+            patterns = bins ** np.arange(count) @ by_column
+            _, first, which = np.unique(patterns, return_index=True, return_inverse=True)
+            by_column = by_column.take(first, axis=1)
+            sums = np.bincount(which, sums.real) + 1j * np.bincount(which, sums.imag)
+        evidence = grid_evidence(by_column, bins, subsets, sums)
         columns = among[subsets[np.argmax(evidence)]]
         grid = Grid(columns, bins, coarse[columns].astype(np.intp))
         return evidence.max() - math.log(len(subsets)), grid

@@ -6,14 +6,14 @@ Beaglehole, Pandit and Belkin 2024), so columns that carry nothing stop blurring
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy.linalg import blas, lapack
 
 from divbench._support.arrays import Array
-from divbench.learn.solvers import Floats, fit_ridge, times
+from divbench.kernels import LARGEST_DECAY, Floats, decay
+from divbench.learn.solvers import fit_ridge, times
 from divbench.learn.targets import Numbers, Target
 
 _MOST_PASSES, _FEWEST_PASSES = 8, 3
@@ -27,15 +27,9 @@ _JITTER = 1e-6
 # That a landmark must add, in each precision. Single suits log odds, but a number may follow from
 # the columns to several digits.
 _LEAST_NEW_VARIANCE = {np.float32: 1e-4, np.float64: 1e-8}
-_LEAST_EXPONENT = -25.0
-# The exact machine. Its ridge is large enough for single precision.
-_MOST_EXACT_ROWS, _ROWS_AT_ONCE = 2500, 250
-_RIDGES = (0.5, 0.5, 0.05)  # of each pass
-_NEAREST = 2e-3  # what rounding may leave of a row's distance from itself
-_INDICATOR_SLOPE = 6.0  # makes fitted indicators about as large as log likelihoods
 
 
-def _padded(centres: Array, x: Array, precision: type = np.float32) -> tuple[Floats, Floats]:
+def padded_rows(centres: Array, x: Array, precision: type = np.float32) -> tuple[Floats, Floats]:
     """With two more columns, so that a product of their rows is minus half a squared distance."""
     left, right = (np.ones((len(e), e.shape[1] + 2), precision) for e in (centres, x))
     for padded, rows, place in ((left, centres, 0), (right, x, 1)):
@@ -43,11 +37,19 @@ def _padded(centres: Array, x: Array, precision: type = np.float32) -> tuple[Flo
     return left, right
 
 
+def covariance_of(x: Array) -> Array:
+    centred = x - x.mean(axis=0)
+    return np.asarray(centred.T @ centred / len(x))
+
+
 def gaussian_kernel(centres: Array, x: Array, precision: type) -> Floats:
     """A row for each centre."""
-    left, right = _padded(centres, x, precision)
-    exponent = left @ right.T
-    return np.asarray(np.exp(exponent.clip(_LEAST_EXPONENT, 0, out=exponent), out=exponent))
+    left, right = padded_rows(centres, x, precision)
+    kernel: Floats = left @ right.T
+    if precision is np.float64:
+        return np.asarray(np.exp(kernel.clip(-LARGEST_DECAY, 0, out=kernel), out=kernel))
+    decay(kernel.ravel(), False)
+    return kernel
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,9 @@ def fit_kernel(
     landmarks, some = x[order[: int(density * count)]], order[:_ROWS_TO_LEARN_A_METRIC_ON]
     rows, part = x[some], target.take(some)
     metric, best, fit, null_loss = np.eye(d), -np.inf, None, part.loss(part.zeros())
+    covariance = covariance_of(rows)
     for number in range(1, _MOST_PASSES + 1):
-        stretch = metric * np.sqrt(reach / (np.sum((rows @ metric).var(axis=0)) + 1e-12))
+        stretch = metric * np.sqrt(reach / (np.sum(covariance @ metric * metric) + 1e-12))
         fit = _Pass(rows, part, stretch, landmarks, fit)
         needed = max(_LEAST_GAIN, _LEAST_RELATIVE_GAIN * (best + null_loss))
         stalled = number >= _FEWEST_PASSES and fit.log_evidence < best + needed
@@ -116,79 +119,25 @@ class _Pass:
         else:
             fit = fit_ridge(design, target, 1, earlier.scores, earlier.variance)
         intercept, slopes = fit.coefficients[0], fit.coefficients[1:]
-        self.scores: Array = times(fit.coefficients, design)
+        self.scores: Array = fit.scores
         self.variance: float = max(fit.variances[1], _LEAST_VARIANCE)
         self.log_evidence = fit.log_evidence
         self.machine = KernelMachine(stretch, centres, slopes @ whitening, intercept, precision)
 
     def metric(self) -> Array:
         machine = self.machine
-        gradients = _gradients(self._similarity.T, machine.loadings, machine.centres, self._at)
-        return _metric(gradients, machine.stretch)
+        gradients = gradients_of(self._similarity.T, machine.loadings, machine.centres, self._at)
+        return metric_of(gradients, machine.stretch)
 
 
-def _gradients(slopes: Floats, loadings: Array, centres: Array, at: Array) -> Array:
+def gradients_of(slopes: Floats, loadings: Array, centres: Array, at: Array) -> Array:
     """Of a weighted sum of radial functions, whose derivatives over the distance are `slopes`."""
     pulls = times(loadings * centres.T, slopes.T).T
     return np.asarray(pulls - times(loadings, slopes.T)[:, None] * at)
 
 
-def _metric(gradients: Array, stretch: Array) -> Array:
+def metric_of(gradients: Array, stretch: Array) -> Array:
     """The root of the mean outer product of the gradients, in the unstretched columns."""
     gradients = gradients @ stretch.T
     values, axes = np.linalg.eigh(gradients.T @ gradients)
     return np.asarray(axes * np.sqrt(np.maximum(values / (values[-1] + 1e-300), 0) + _JITTER))
-
-
-@dataclass(frozen=True)
-class LaplaceRidge:
-    """Exact ridge regression on the classes' residuals, with a variant for each pass."""
-
-    passes: list[tuple[Array, Array, Array]]  # the stretch, the centres and their loadings
-
-    @classmethod
-    def fit(cls, x: Array, target: Target) -> LaplaceRidge:
-        x, target = x[:_MOST_EXACT_ROWS], target.take(np.arange(len(x))[:_MOST_EXACT_ROWS])
-        residuals = (target.derivatives(target.zeros())[0].T / target.weights).T
-        metric, passes = np.eye(x.shape[1]), []
-        for ridge in _RIDGES:
-            stretch = metric / np.sqrt(2 * np.sum((x @ metric).var(axis=0)) + _JITTER)
-            at = x @ stretch
-            gram = np.zeros((len(at), len(at)), np.float32)
-            for rows, distances in _distances(at, at, upper=True):
-                gram[rows, rows.start :] = _decayed(distances)
-            np.fill_diagonal(gram, 1 + ridge / target.weights)
-            factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-            loadings = cho_solve(factor, residuals.astype(np.float32), check_finite=False)
-            passes.append((stretch, at, _INDICATOR_SLOPE * loadings))
-            if len(passes) < len(_RIDGES):
-                near = next(_distances(at, at))[1]
-                # The kernel has a cusp at its centre, which adds no slope.
-                slopes = np.exp(-near) / np.where(near > _NEAREST, near, np.inf)
-                by_class = loadings.reshape(len(at), -1).T
-                gradients = [_gradients(slopes, each, at, at[: len(near)]) for each in by_class]
-                metric = _metric(np.vstack(gradients), stretch)
-        return cls(passes)
-
-    def __call__(self, x: Array) -> Array:
-        return np.array(
-            [
-                np.concatenate([_decayed(e) @ loadings for _, e in _distances(x @ stretch, at)])
-                for stretch, at, loadings in self.passes
-            ],
-            np.float64,
-        )
-
-
-def _distances(x: Array, centres: Array, upper: bool = False) -> Iterator[tuple[slice, Floats]]:
-    """For a few rows at a time, which stay in the cache; if `upper`, only from the diagonal on."""
-    left, right = _padded(x, centres)
-    for first in range(0, len(x), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
-        squared = (-2 * left[rows]) @ right[first * upper :].T
-        yield rows, np.sqrt(np.abs(squared, out=squared), out=squared)
-
-
-def _decayed(distances: Floats) -> Floats:
-    """In place."""
-    return np.asarray(np.exp(np.negative(distances, out=distances), out=distances))

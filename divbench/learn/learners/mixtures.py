@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
+from divbench.kernels import weighted_products
 from divbench.learn.targets import Target
 
 _COUNTS = (2, 3, 4, 6, 8, 11, 15)
@@ -79,15 +80,16 @@ class GaussianMixture:
         return top + np.log(total), (shares / total).astype(np.float64)
 
     def refitted(
-        self, terms: Array, steps: int, prior: Array | None = None, weights: Array | float = 1.0
+        self, terms: Array, steps: int, prior: Array | None = None, weights: Array | None = None
     ) -> GaussianMixture:
         """Expectation-maximisation, with `prior` added to the sums of monomials."""
         mixture, d, before = self, self.means.shape[1], -np.inf
+        weights = np.ones(terms.shape[1]) if weights is None else weights
         for _ in range(steps):
             log_density, shares = mixture.explain(terms)
             if abs(before - log_density.mean()) < _EM_TOLERANCE * d:
                 break
-            before, sums = log_density.mean(), (shares * weights) @ terms.T
+            before, sums = log_density.mean(), weighted_products(shares, weights, terms)
             if prior is None:
                 # A few imagined rows at each mean keep a small component from collapsing.
                 typical = np.exp(
@@ -167,7 +169,7 @@ def adapted_ratios(pooled: GaussianMixture, x: Array, target: Target) -> Mixture
     d, terms = x.shape[1], monomials(x)
     fits = []
     for side in (target.halves, ~target.halves):
-        own, weights = terms[:, side], target.weights[side]
+        own, weights = terms.compress(side, axis=1), target.weights[side]
         near = pooled.refitted(
             own, _NEAR_STEPS, pooled.sums() * np.dot(_NEAR_ROWS, (1, d)), weights
         )

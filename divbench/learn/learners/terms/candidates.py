@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
-from divbench.kernels import Rule
+from divbench.kernels import Floats, Rule, weighted_products
 from divbench.learn.features.codings import MOST_BINS
 from divbench.learn.learners.screening import most_telling
 from divbench.learn.learners.terms.effects import (
@@ -28,7 +28,6 @@ from divbench.learn.learners.terms.factors import (
 )
 from divbench.learn.learners.terms.model import Model
 from divbench.learn.learners.terms.shortlist import hurdle
-from divbench.learn.solvers import Floats, times
 
 _MOST_SINGLE_TERMS = 12  # in one step
 _MERIT_DIGITS = 3  # so that equal terms tie, in single precision
@@ -70,8 +69,10 @@ class SingleTerms:
     def test(self) -> None:
         model, values = self._model, self._values
         score, explained, cross = model.score_tests(values)
-        by_row = np.array([model.row_weights, model.hessian, model.gradient**2])
-        whole, expected, observed = times(by_row, self._squares.T)
+        by_row = np.array([model.row_weights, model.hessian, model.gradient**2], np.float32)
+        whole, expected, observed = weighted_products(
+            by_row, np.ones(len(model.target)), self._squares
+        )
         # A score that rests on a few rows is noisier than the model says (Huber 1967).
         noise = np.maximum(observed / (expected + 1e-9), 1)
         information = _floored(whole) - np.einsum("ij,ij->i", explained, cross) + 0.1
@@ -102,8 +103,9 @@ class SingleTerms:
 def _block_gains(model: Model, values: Floats) -> Array:
     """Twice the log Bayes factor of terms with one prior variance, for each that is tried."""
     score, explained, cross = model.score_tests(values)
-    rooted = values * np.sqrt(model.row_weights)
-    gram = (rooted @ rooted.mT).astype(np.float64)
+    sets = values.reshape(-1, *values.shape[-2:])
+    gram = np.array([weighted_products(each, model.row_weights, each) for each in sets])
+    gram = gram.reshape(*score.shape, -1)
     covariance = np.where(np.eye(gram.shape[-1]), _floored(gram), gram) - explained @ cross.mT
     spreads, axes = np.linalg.eigh(covariance)
     growth = 1 + np.maximum(spreads, 0)[..., None] * _BLOCK_VARIANCES

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from divbench._support.arrays import Array, Indices
+from divbench.kernels import Floats
 from divbench.learn.learners.terms.factors import Curve, Factors
-from divbench.learn.solvers import Floats
 
 # The prior variances that are tried.
 VARIANCES = np.geomspace(1e-3, 30, 10)

@@ -10,10 +10,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
-from divbench.kernels import Rule
+from divbench.kernels import Floats, Rule
 from divbench.learn.features import Features
 from divbench.learn.features.warps import FARTHEST, NormalScores, robust_scale
-from divbench.learn.solvers import Floats
 
 _PROCESS_LENGTH, _PROCESS_REACH = 1.5, 4.5  # in normal scores
 _LINEAR_WIDTHS = 4  # beyond which a value grows only as its logarithm

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from divbench._support.arrays import Array
-from divbench.kernels import Rule, RuleSearch
+from divbench.kernels import Floats, Rule, RuleSearch, weighted_products
 from divbench.learn.features import Features
 from divbench.learn.learners.terms.effects import Effects
 from divbench.learn.learners.terms.factors import Factors, Term
 from divbench.learn.solvers import (
     INTERCEPT_VARIANCE,
     VARIANCE_RANGE,
-    Floats,
     Posterior,
     fit_linear,
     times,
@@ -59,9 +58,9 @@ class Model:
         self._families: list[_Family] = []
         self._settled: set[Rule] = set()  # searched again, and not moved
         self._groups, self._design = np.zeros(1, np.intp), self.factors.of_terms(self.terms)
-        self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]), np.eye(1))
+        self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]))
         self._effects_sum = target.zeros()
-        self._adjustment: tuple[Floats, Array] | None = None
+        self._unfinished: Array | None = None  # the penalised gradient of the coefficients
         self._null_loss = target.loss(target.zeros())
         self._step_terms()
         self._binned = features.binned()
@@ -90,9 +89,7 @@ class Model:
         self.terms, self._groups = self.terms + terms, np.append(self._groups, groups)
         self._design = np.vstack([self._design, self.factors.of_terms(terms)])
         coefficients = np.append(fit.coefficients, np.zeros(len(terms)))
-        self._fit = replace(
-            fit, coefficients=coefficients, variances=np.append(fit.variances, variances)
-        )
+        self._fit = Posterior(coefficients, np.append(fit.variances, variances))
         self._step_terms()
         self._keep_up()
 
@@ -118,21 +115,19 @@ class Model:
 
         `values` has a row for each term, and may have a first axis over separate sets of them.
         """
-        if self._adjustment is None:
+        if self._unfinished is None:
             pull = self._fit.coefficients / self._fit.variances[self._groups]
-            unfinished = times(self.gradient, self._design.T) - pull
-            weighted = np.vstack([self._design * self.row_weights, self.gradient], dtype=np.float32)
-            self._adjustment = weighted, unfinished
-        weighted, unfinished = self._adjustment
-        sums = (values.reshape(-1, values.shape[-1]) @ weighted.T).astype(np.float64)
-        sums = sums.reshape(*values.shape[:-1], -1)
-        explained = sums[..., :-1] @ self._fit.covariance
-        return sums[..., -1] - explained @ unfinished, explained, sums[..., :-1]
+            self._unfinished = times(self.gradient, self._design.T) - pull
+        flat, sets = values.reshape(-1, values.shape[-1]), values.shape[:-1]
+        cross = weighted_products(self._design, self.row_weights, flat).T.reshape(*sets, -1)
+        explained = cross @ self._fit.covariance
+        scores = times(self.gradient, flat.T).reshape(sets)
+        return scores - explained @ self._unfinished, explained, cross
 
     def _update(self) -> None:
         self._scores = self._terms_sum + self._effects_sum
         self.gradient, self.hessian = self.target.derivatives(self._scores)
-        self._adjustment = None
+        self._unfinished = None
 
     def _keep_up(self) -> None:
         """A number's Hessian grows as its residuals shrink, and old weights would pass anything."""
@@ -157,7 +152,7 @@ class Model:
         self._fit = fit_linear(self._design, self.target, self._fit, self._groups, 1, rest)
         # The tests of new terms keep this step's weights, and so can use its covariance.
         self.row_weights = self._fit.row_weights.astype(np.float32)
-        self._terms_sum = times(self._fit.coefficients, self._design)
+        self._terms_sum = self._fit.scores
         self._update()
 
     def _step(self, family: _Family) -> None:
@@ -210,7 +205,5 @@ class Model:
             return False
         self.terms = [term for term, stays in zip(self.terms, kept, strict=True) if stays]
         self._groups, self._design = self._groups[kept], self._design[kept]
-        self._fit = replace(
-            self._fit, coefficients=coefficients[kept], covariance=covariance[kept][:, kept]
-        )
+        self._fit = Posterior(coefficients[kept], self._fit.variances)
         return True

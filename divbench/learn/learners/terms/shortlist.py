@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
-from divbench.kernels import PRICE_OF_CHOICE, Rule
+from divbench.kernels import PRICE_OF_CHOICE, Floats, Rule, weighted_products
 from divbench.learn.learners.terms.factors import (
     LINE,
     PLAIN_SHAPES,
@@ -17,7 +17,6 @@ from divbench.learn.learners.terms.factors import (
     Term,
 )
 from divbench.learn.learners.terms.model import Model
-from divbench.learn.solvers import Floats
 
 _LENGTH = 24  # of each list
 _RULE_STARTS = 3
@@ -53,7 +52,7 @@ class Shortlist:
         found = _with_hurdles(self._model.rule_search().starts(_LENGTH // 2)[::2])
         if d := len(self._columns):
             constant = np.ones((1, len(self._model.target)), np.float32)
-            found |= self._products([()], constant, len(PLAIN_SHAPES), _DISTINCT_CURVES * d)
+            found |= self._products([()], constant, _DISTINCT_CURVES * d)
         return found
 
     def interactions(self) -> dict[Term, float]:
@@ -68,27 +67,22 @@ class Shortlist:
         if parents := self._parents():
             values = model.factors.of_terms(parents)
             tried = _DISTINCT_CURVES * d * len(parents)
-            found |= self._products(parents, values, len(PLAIN_SHAPES), tried)
+            found |= self._products(parents, values, tried)
         lines: list[Term] = [(Curve(LINE, j),) for j in self._columns]
-        return found | self._products(lines, self.curves[:d], 1, d * (d + 1) / 2, symmetric=True)
+        return found | self._products(lines, self.curves[:d], d * (d + 1) / 2, symmetric=True)
 
     def _products(
-        self,
-        parents: list[Term],
-        values: Floats,
-        shapes: int,
-        tried: float,
-        symmetric: bool = False,
+        self, parents: list[Term], values: Floats, tried: float, symmetric: bool = False
     ) -> dict[Term, float]:
-        """The best products of a parent and one of the first so many shapes of a column."""
+        """The best products of a parent and a column's curve, or if `symmetric`, another parent."""
         d, model = len(self._columns), self._model
-        gradient, hessian = model.gradient.astype(np.float32), model.hessian.astype(np.float32)
-        spread = (values**2 * hessian) @ self._squares[: shapes * d].T
-        scores = ((values * gradient) @ self.curves[: shapes * d].T) ** 2 / (spread + 1e-3)
+        curves, squares = (values, values**2) if symmetric else (self.curves, self._squares)
+        spread = weighted_products(squares if symmetric else values**2, model.hessian, squares)
+        scores = weighted_products(values, model.gradient, curves) ** 2 / (spread + 1e-3)
         scores = np.triu(scores) if symmetric else scores
         found = {}
         for place in _largest(scores, _LENGTH):
-            parent, curve = divmod(place, shapes * d)
+            parent, curve = divmod(place, len(curves))
             term = (*parents[parent], Curve(curve // d, self._columns[curve % d]))
             found[term] = hurdle(math.log(tried + 3))
         return found
