@@ -18,6 +18,10 @@ from divbench.kernels.dense import decay as decay
 from divbench.kernels.dense import places_among as places_among
 from divbench.kernels.dense import weighted_products as weighted_products
 from divbench.kernels.distances import distance_matrix, mean_distance
+from divbench.kernels.effects import effects_evidence as effects_evidence
+from divbench.kernels.effects import fit_shares as fit_shares
+from divbench.kernels.effects import level_sums as level_sums
+from divbench.kernels.effects import step_effects as step_effects
 from divbench.kernels.gaussian import (
     Sums,
     cross_sums,
@@ -25,8 +29,10 @@ from divbench.kernels.gaussian import (
     own_log_gaussian_sums,
     own_sums,
 )
+from divbench.kernels.histograms import Pairs as Pairs
 from divbench.kernels.histograms import grid_evidence as grid_evidence
 from divbench.kernels.kdtree import Tree
+from divbench.kernels.logistic import logistic_derivatives as logistic_derivatives
 from divbench.kernels.logistic import sigmoid as sigmoid
 from divbench.kernels.logistic import softplus as softplus
 from divbench.kernels.moments import LeaveOneOut
@@ -91,3 +97,8 @@ def warm_up_binned() -> None:
         decay(single := np.ones(1, np.float32), True)
         for row in one[None], single[None]:
             weighted_products(row, one, row)
+        logistic_derivatives(one, one, one)
+        sums = level_sums(codes.astype(np.int32), np.arange(2), one, one, single[None])
+        effects_evidence(sums, np.arange(2), one)
+        step_effects(one, sums[0], 1.0)
+        fit_shares(one, one[None], 1.0, 0)

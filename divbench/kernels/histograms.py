@@ -24,6 +24,7 @@ Pairs = NDArray[np.complex128]
 _LEVEL_SMOOTHING = 2.0
 # Neighbouring thresholds give nearly the same rows, so a column offers about this many choices.
 _DISTINCT_THRESHOLDS = 8
+_TIE = 1e-6
 _EMPTY = 1e-10  # what rounding may leave in a bin, once its rows are subtracted
 
 
@@ -103,14 +104,14 @@ def best_conditions(
     derivatives: Pairs,
     whole_hessian: float,
     price: float,
-    masks: Mask,
-) -> Array:
+) -> tuple[Array, Array, Mask, int]:
     """For each `searched` column, the bins in which `rows` stand out most from the whole table.
 
-    Fills `masks`. The result has a row of squared z-scores, and a row with the log of the number
-    of like conditions; the best condition has the most of the first less `price` times the second.
+    Gives their squared z-scores, the logs of the numbers of like conditions, the bins, and the best
+    column. The best has the most of the first less `price` times the second.
     """
-    columns, width = masks.shape
+    columns, width = len(sizes), sizes.max()
+    masks, leader, lead = np.zeros((columns, width), np.bool_), 0, -np.inf
     starts, found = np.zeros(len(searched) + 1, np.intp), np.zeros((2, columns))
     lay_out(starts, sizes, searched)
     histograms = np.zeros(starts[-1], np.complex128)
@@ -136,7 +137,10 @@ def best_conditions(
                     best, best_cut, best_low = found[0, j] - price * choices, cut, not side
         if best_cut:
             mark(masks[j], order, count, best_cut, ordered[j], best_low)
-    return found
+        found[1, j] += math.log(columns)
+        if found[0, j] - price * found[1, j] > lead + _TIE:
+            leader, lead = j, found[0, j] - price * found[1, j]
+    return found[0], found[1], masks, leader
 
 
 @jit

@@ -51,6 +51,16 @@ def sigmoid(logits: Array) -> Array:
 
 
 @jit
+def logistic_derivatives(logits: Array, y: Array, weights: Array) -> Array:
+    """Two rows: the weighted log likelihood's gradient, and minus its second derivative."""
+    found = np.empty((2, len(logits)))
+    for k in range(len(logits)):
+        fitted = probability(logits[k])
+        found[0, k], found[1, k] = weights[k] * (y[k] - fitted), weights[k] * fitted * (1 - fitted)
+    return found
+
+
+@jit
 def softplus(logits: Array) -> Array:
     """log(1 + exp(logits)), of a vector. It uses log(1 + x) = 2 artanh(x / (2 + x))."""
     found = np.empty(len(logits))

@@ -51,10 +51,10 @@ class Rule:
 
     conditions: Conditions
 
-    @cached_property
+    @property
     def choices(self) -> float:
         orders = math.lgamma(len(self.conditions) + 1)
-        return max(sum(each.choices for each in self.conditions) - orders, 1.0)
+        return max(sum([each.choices for each in self.conditions]) - orders, 1.0)
 
     def holds(self, codes: Codes) -> Mask:
         inside = np.ones(len(codes), np.bool_)
@@ -76,14 +76,17 @@ class RuleSearch:
         self._derivatives = np.empty(len(gradient), np.complex128)
         self._derivatives.real = gradient - hessian * (gradient.sum() / self._whole)
         self._derivatives.imag = hessian
-        self._searched: dict[Conditions, tuple[Array, Array, Mask]] = {}
+        self._longer: dict[Conditions, tuple[Rule, float]] = {}
         self._rows = {Conditions(): (np.arange(len(gradient)), complex(0, self._whole))}
-        self._width = int(table.sizes.max())
         self._columns = np.arange(len(table.sizes)) if table.searched is None else table.searched
+
+    @cached_property
+    def _single(self) -> tuple[Array, Array, Mask]:
+        return self._search(())[:3]
 
     def column_merits(self) -> Array:
         """The merit of each column's best condition."""
-        squared, choices, _ = self._search(())
+        squared, choices, _ = self._single
         return squared - PRICE_OF_CHOICE * choices
 
     def best_columns(self, count: int | None = None) -> Indices:
@@ -92,7 +95,7 @@ class RuleSearch:
 
     def starts(self, count: int) -> list[Rule]:
         """The best single conditions, on so many columns, each followed by its opposite."""
-        _, choices, masks = self._search(())
+        _, choices, masks = self._single
         return [
             Rule((Condition(j, bins.tobytes(), choices[j]),))
             for j in self.best_columns(count).tolist()
@@ -120,7 +123,7 @@ class RuleSearch:
                         if merit > best + _TIE:
                             rule, best = trial, merit
             return rule
-        j, (_, choices, masks) = rule.conditions[0].column, self._search(())
+        j, (_, choices, masks) = rule.conditions[0].column, self._single
         agree = masks[j].take(self._table.codes[:, j]) == rule.holds(self._table.codes)
         bins = masks[j] if agree.mean() >= 0.5 else ~masks[j]
         return Rule((Condition(j, bins.tobytes(), choices[j]),))
@@ -146,26 +149,15 @@ class RuleSearch:
 
     def _extended(self, conditions: Conditions) -> tuple[Rule, float]:
         """With the best further condition, and the merit of that."""
-        squared, choices, masks = self._search(conditions)
-        j = int((squared - PRICE_OF_CHOICE * choices).round(6).argmax())
-        rule = Rule(tuple(sorted((*conditions, Condition(j, masks[j].tobytes(), choices[j])))))
-        return rule, squared[j] - PRICE_OF_CHOICE * rule.choices
+        if conditions not in self._longer:
+            squared, choices, masks, j = self._search(conditions)
+            further = Condition(j, masks[j].tobytes(), choices.item(j))
+            rule = Rule(tuple(sorted((*conditions, further))))
+            self._longer[conditions] = rule, squared.item(j) - PRICE_OF_CHOICE * rule.choices
+        return self._longer[conditions]
 
-    def _search(self, conditions: Conditions) -> tuple[Array, Array, Mask]:
-        """For each column, the best further condition: the squared z-score, choices and bins."""
-        table = self._table
-        if conditions not in self._searched:
-            masks = np.zeros((len(table.sizes), self._width), np.bool_)
-            squared, choices = best_conditions(
-                table.codes,
-                table.sizes,
-                table.ordered,
-                self._columns,
-                self._inside(conditions)[0],
-                self._derivatives,
-                self._whole,
-                PRICE_OF_CHOICE,
-                masks,
-            )
-            self._searched[conditions] = squared, choices + math.log(len(table.sizes)), masks
-        return self._searched[conditions]
+    def _search(self, conditions: Conditions) -> tuple[Array, Array, Mask, int]:
+        """As `best_conditions`, among the rows that meet these."""
+        table, rows = self._table, self._inside(conditions)[0]
+        columns = table.codes, table.sizes, table.ordered, self._columns
+        return best_conditions(*columns, rows, self._derivatives, self._whole, PRICE_OF_CHOICE)

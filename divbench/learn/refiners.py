@@ -26,7 +26,7 @@ from divbench.learn.learners import (
 from divbench.learn.learners.grids import Grid, telling_grid
 from divbench.learn.learners.kernels import fit_kernel
 from divbench.learn.learners.trees import boosted
-from divbench.learn.stack import Blend, Stack
+from divbench.learn.stack import Blend, Stack, outputs_of
 from divbench.learn.targets import Classes, Target
 
 # A name, and what adds a model of that name to a stack.
@@ -136,4 +136,5 @@ def _add_trees_by_class(context: Context, stack: Stack, name: str) -> None:
         for k in np.flatnonzero(np.bincount(target.y) >= FEWEST_ROWS_OF_A_CLASS).tolist()
     }
     by_fold = [{k: e[0][fold] for k, e in by_class.items() if e} for fold in range(len(start))]
-    stack.add(name, [AgainstRest(target.shares, dict(models)) for models in by_fold])
+    models = [AgainstRest(target.shares, dict(each)) for each in by_fold]
+    stack.add(name, models, np.stack([outputs_of(e, stack.features, target) for e in models], 1))

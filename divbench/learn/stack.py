@@ -20,8 +20,8 @@ from divbench.learn.learners import Learner, Model
 from divbench.learn.solvers import combined, stack_weights
 from divbench.learn.targets import Target
 
-# A fold's model, and its held-out outputs if a race needs them.
-_Turn = tuple[Model, list[Array]]
+# A fold's model, and its held-out outputs.
+_Turn = tuple[Model, Array]
 
 _FEWEST_ROWS_TO_RACE_ON = 200
 # The log likelihood that a model must be on course to add, over all folds.
@@ -84,31 +84,39 @@ class Stack:
             early = {each: start(each, range(counts[each])) for each in reversed(learners)}
             for learner, jobs in reversed(early.items()):
                 with suppress(NotApplicable):
-                    self._race(learner.name, jobs, partial(start, learner))
+                    self._race(learner, jobs, partial(start, learner))
                 for job in jobs:
                     job.cancel()
 
     def _turn(self, learner: Learner, fold: int, context: Context) -> _Turn:
         model = self.fit(learner, fold, context)
-        is_judged = learner.raced and self._races and fold + 1 < len(self.splits)
-        return model, [outputs_of(model, self._held_out[fold], self.target)] if is_judged else []
+        return model, outputs_of(model, self._held_out[fold], self.target)
 
     def _race(
-        self, name: str, jobs: list[Job[_Turn]], start: Callable[[range], list[Job[_Turn]]]
+        self, learner: Learner, jobs: list[Job[_Turn]], start: Callable[[range], list[Job[_Turn]]]
     ) -> None:
         """Add the models, unless the folds so far show that they add nothing."""
-        models, unseen = [], []
+        models, unseen, folds = [], [], len(self.splits)
         needed = max(_LEAST_GAIN, _LEAST_RELATIVE_GAIN * self.gain()) / len(self.target)
-        for fold in range(len(self.splits)):
+        for fold in range(folds):
             model, outputs = jobs[fold].result()
             models.append(model)
-            unseen += outputs
+            unseen.append(outputs)
             rows = np.concatenate([held_out for _, held_out in self.splits[: fold + 1]])
-            is_judged = outputs and len(rows) >= _FEWEST_ROWS_TO_RACE_ON
+            is_raced = learner.raced and self._races and fold + 1 < folds
+            is_judged = is_raced and len(rows) >= _FEWEST_ROWS_TO_RACE_ON
             if is_judged and self.would_gain(np.hstack(unseen), rows) < needed * len(rows):
                 return
-            jobs += start(range(len(jobs), len(self.splits)))
-        self.add(name, models)
+            jobs += start(range(len(jobs), folds))
+
+        def at_training(fold: int) -> Array:
+            return outputs_of(models[fold], self._training[fold][0], self.target)
+
+        outputs = np.zeros((len(unseen[0]), *self.outputs.shape[1:]))
+        for fold, seen in enumerate(in_threads(at_training, range(folds), self.features.cells)):
+            training, held_out = self.splits[fold]
+            outputs[:, fold, training], outputs[:, fold, held_out] = seen, unseen[fold]
+        self.add(learner.name, models, outputs)
 
     def would_gain(self, unseen: Array, rows: Indices, price: float = 0.0) -> float:
         """The log likelihood that further variants would add at these rows, less their `price`."""
@@ -118,15 +126,8 @@ class Stack:
         weights, lower = stack_weights(np.vstack([current, unseen]), target, start)
         return loss - lower - price * np.count_nonzero(weights[1:])
 
-    def add(self, name: str, models: Sequence[Model], outputs: Array | None = None) -> None:
-        """Add a model for each fold, with their `outputs` if those are known."""
-        if outputs is None:
-            by_fold = in_threads(
-                lambda model: outputs_of(model, self.features, self.target),
-                models,
-                self.features.cells,
-            )
-            outputs = np.stack(list(by_fold), axis=1)
+    def add(self, name: str, models: Sequence[Model], outputs: Array) -> None:
+        """Add a model for each fold, with `outputs` of the shape (variants, folds, rows, ...)."""
         self.outputs = np.concatenate([self.outputs, outputs])
         self.unseen = np.concatenate([self.unseen, self.held_out(outputs)])
         self.names += [name] * len(outputs)

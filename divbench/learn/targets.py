@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.kernels import sigmoid, softplus, weighted_products
+from divbench.kernels import logistic_derivatives, sigmoid, softplus, weighted_products
 
 # Far out, a wrong model's score is wild, so beyond this it grows only as its logarithm.
 _LINEAR_UP_TO, _LINEAR_UP_TO_AMONG_MANY = 20.0, 12.0
@@ -55,8 +55,8 @@ class Target(ABC):
     start: Array | None = None
 
     def __post_init__(self) -> None:
-        if not len(self.weights):
-            object.__setattr__(self, "weights", np.ones(len(self.y)))
+        weights = self.weights if len(self.weights) else np.ones(len(self.y))
+        object.__setattr__(self, "weights", np.require(weights, np.float64, "CW"))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -190,8 +190,10 @@ class Classes(Target):
         return log_loss(scores + self.offset, self.indicators)
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        fitted = self._probabilities(scores + self.offset)
-        weights = self.weights[:, None] if self.shape else self.weights
+        if not self.shape:
+            both = logistic_derivatives(scores + self.offset, self.indicators, self.weights)
+            return both[0], both[1]
+        fitted, weights = self._probabilities(scores + self.offset), self.weights[:, None]
         return weights * (self.indicators - fitted), weights * fitted * (1 - fitted)
 
     def predictions(self, scores: Array) -> Array:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve
+from scipy.linalg import blas, cho_factor, cho_solve, lapack
 
 from divbench._support.arrays import Array
 from divbench.kernels import Floats, decay, weighted_products
 from divbench.learn.learners.kernels import covariance_of, gradients_of, metric_of, padded_rows
+from divbench.learn.solvers import cholesky
 from divbench.learn.targets import Target
 
 _MOST_ROWS, _ROWS_IN_CACHE, _ROWS_FOR_A_METRIC = 2500, 128, 250
@@ -27,32 +28,35 @@ class LaplaceRidge:
     """Fitted to the classes' residuals, with a variant for each pass."""
 
     passes: list[tuple[Array, Array, Floats]]  # the stretch, the centres and their loadings
+    rows: Array
+    fitted: Array  # at those of the `rows` that are centres
 
     @classmethod
-    def fit(cls, x: Array, target: Target) -> LaplaceRidge:
-        x, target = x[:_MOST_ROWS], target.take(np.arange(len(x))[:_MOST_ROWS])
+    def fit(cls, rows: Array, target: Target) -> LaplaceRidge:
+        x, target = rows[:_MOST_ROWS], target.take(np.arange(len(rows))[:_MOST_ROWS])
         residuals = (target.derivatives(target.zeros())[0].T / target.weights).T.astype(np.float32)
-        metric, covariance, passes = np.eye(x.shape[1]), covariance_of(x), []
+        metric, covariance, passes, fitted = np.eye(x.shape[1]), covariance_of(x), [], []
         gram = np.empty((len(x), len(x)), np.float32)  # of which only the upper half is used
         for ridge in _RIDGES:
             stretch = metric / np.sqrt(2 * np.sum(covariance @ metric * metric) + _LEAST_VARIANCE)
-            at = x @ stretch
+            at, ridges = x @ stretch, (ridge / target.weights).astype(np.float32)
             for first, kernel in _kernels(at, at, upper=True):
                 gram[first : first + len(kernel), first:] = kernel
-            loadings = solved(gram, (ridge / target.weights).astype(np.float32), residuals)
-            passes.append((stretch, at, _INDICATOR_SLOPE * loadings))
+            loadings = solved(gram, ridges, residuals)
+            passes.append((stretch, at, loadings))
+            fitted.append(residuals - (ridges * loadings.T).T)
             if len(passes) < len(_RIDGES):
                 metric = metric_of(_gradients(at, loadings), stretch)
-        return cls(passes)
+        return cls(passes, rows, np.array(fitted))
 
     def __call__(self, x: Array) -> Array:
-        return np.array(
-            [
-                np.concatenate([each @ loadings for _, each in _kernels(x @ stretch, at)])
-                for stretch, at, loadings in self.passes
-            ],
-            np.float64,
-        )
+        known = self.fitted if x is self.rows else self.fitted[:, :0]
+        rest, found = x[known.shape[1] :], []
+        for (stretch, at, loadings), own in zip(self.passes, known, strict=True):
+            found.append(
+                np.concatenate([own, *(e @ loadings for _, e in _kernels(rest @ stretch, at))])
+            )
+        return _INDICATOR_SLOPE * np.array(found, np.float64)
 
 
 def _kernels(x: Array, centres: Array, upper: bool = False) -> Iterator[tuple[int, Floats]]:
@@ -86,18 +90,18 @@ def solved(gram: Floats, ridges: Floats, residuals: Floats) -> Floats:
         np.fill_diagonal(gram, 1 + ridges)
         factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
         return np.asarray(cho_solve(factor, residuals, check_finite=False))
-    first, identity = gram[:_ROWS_IN_CACHE], np.eye(_ROWS_IN_CACHE, dtype=np.float32)
-    root = cho_factor(first[:, : len(first)] + _JITTER * identity, check_finite=False)[0]
-    low_rank = blas.strsm(1, root, first.T, side=1).T
+    root = cholesky(gram[:_ROWS_IN_CACHE, :_ROWS_IN_CACHE], _JITTER)
+    low_rank = lapack.dtrtri(root, lower=1)[0].astype(np.float32) @ gram[:_ROWS_IN_CACHE]
     rest = 1 + ridges - np.einsum("ij,ij->j", low_rank, low_rank)
-    inner = np.linalg.inv(identity + weighted_products(low_rank, 1 / rest, low_rank))
+    inner = cholesky(weighted_products(low_rank, 1 / rest, low_rank), 1.0)
 
     loadings, direction = np.zeros((2, len(gram)), np.float32)
     left, before, least = residuals.copy(), np.inf, _TOLERANCE**2 * (residuals @ residuals)
     for _ in range(_MOST_STEPS):
         if not left @ left > least:
             break
-        guess = (left - (inner @ (low_rank @ (left / rest))).astype(np.float32) @ low_rank) / rest
+        along = lapack.dpotrs(inner, low_rank @ (left / rest), lower=1)[0].astype(np.float32)
+        guess = (left - along @ low_rank) / rest
         direction = guess + (size := left @ guess) / before * direction
         change = blas.ssymv(1, gram.T, direction, lower=1) + ridges * direction
         step, before = size / (direction @ change), size

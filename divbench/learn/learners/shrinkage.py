@@ -3,6 +3,7 @@
 import numpy as np
 
 from divbench._support.arrays import Array
+from divbench.kernels import fit_shares
 
 # The variances that effects may have, in units of their noise: for a few effects, or for many.
 _VARIANCES = np.array([0, 0.25, 1, 4, 16, 64, 256, 4096, 1e6])
@@ -23,9 +24,8 @@ def shrunk(z: Array) -> Array:
     likelihood = np.exp(np.maximum(np.outer(1 / total[-1] - 1 / total, z * z / 2), -200))
     likelihood /= np.sqrt(total)[:, None]
     weights = _ALLOWED / np.sqrt(total)
-    nulls = _IMAGINED_NULLS * (_VARIANCES == 0)
-    for _ in range(_EM_STEPS):
-        weights = weights * ((1 / (weights @ likelihood)) @ likelihood.T) + nulls
+    for shares in weights:
+        fit_shares(shares, likelihood, _IMAGINED_NULLS, _EM_STEPS)
     marginals = weights @ likelihood
     few, many = np.log(marginals).sum(axis=1)
     chosen = int(many > few + min(_PRICE_OF_MANY, _PRICE_AN_EFFECT * len(z)))

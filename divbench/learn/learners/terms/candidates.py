@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from itertools import combinations
-from typing import Protocol
+from collections.abc import Iterator
+from itertools import combinations, takewhile, tee
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,12 +13,7 @@ from divbench._support.arrays import Array, Indices
 from divbench.kernels import Floats, Rule, weighted_products
 from divbench.learn.features.codings import MOST_BINS
 from divbench.learn.learners.screening import most_telling
-from divbench.learn.learners.terms.effects import (
-    VARIANCES,
-    Effects,
-    Indicators,
-    evidence,
-)
+from divbench.learn.learners.terms.effects import VARIANCES, Effects, Groupings
 from divbench.learn.learners.terms.factors import (
     HARMONICS,
     LINE,
@@ -53,6 +49,12 @@ def _floored(information: Array) -> Array:
     return 1.001 * information + 0.01
 
 
+class _Step(NamedTuple):
+    term: int
+    size: float
+    merit: float
+
+
 class SingleTerms:
     """Forward selection, as in Friedman's (1991) adaptive splines, by the quadratic approximation.
 
@@ -67,37 +69,46 @@ class SingleTerms:
         self.test()
 
     def test(self) -> None:
-        model, values = self._model, self._values
+        self._later = self._forward()
+        self.merit = next((step.merit for step in self._steps()), 0.0)
+
+    @property
+    def total_merit(self) -> float:
+        return sum(step.merit for step in self._steps())
+
+    def take(self, runner_up: float) -> None:
+        steps = self._steps()
+        taken = [next(steps), *takewhile(lambda step: step.merit >= runner_up, steps)]
+        chosen, sizes, _ = zip(*taken, strict=True)
+        self._hurdles[list(chosen)] = np.inf
+        self._model.add_terms([self._terms[k] for k in chosen], np.square(sizes))
+
+    def _steps(self) -> Iterator[_Step]:
+        """From the first. Each is worked out once, and only if it is asked for."""
+        self._later, steps = tee(self._later)
+        return steps
+
+    def _forward(self) -> Iterator[_Step]:
+        model, values, weights = self._model, self._values, self._model.row_weights
         score, explained, cross = model.score_tests(values)
-        by_row = np.array([model.row_weights, model.hessian, model.gradient**2], np.float32)
-        whole, expected, observed = weighted_products(
-            by_row, np.ones(len(model.target)), self._squares
-        )
+        by_row = np.array([weights, model.hessian, model.gradient**2], np.float32)
+        whole, expected, observed = weighted_products(by_row, model.factors.ones, self._squares)
         # A score that rests on a few rows is noisier than the model says (Huber 1967).
         noise = np.maximum(observed / (expected + 1e-9), 1)
         information = _floored(whole) - np.einsum("ij,ij->i", explained, cross) + 0.1
         directions = np.zeros((_MOST_SINGLE_TERMS, len(score)))
-        self._steps: list[tuple[int, float, float]] = []
         for direction in directions:
             merits = score**2 / information / noise - self._hurdles
             k = int(merits.round(_MERIT_DIGITS).argmax())
             if merits[k] <= 0:
-                break
-            self._steps.append((k, size := score[k] / information[k], merits[k]))
-            left = values @ (values[k] * model.row_weights) - cross @ explained[k]
+                return
+            yield _Step(k, size := score[k] / information[k], merits[k])
+            left = values @ (values[k] * weights) - cross @ explained[k]
             left -= directions[:, k] @ directions
             direction[:] = left / math.sqrt(information[k])
             score = score - left * size
             information = np.maximum(information - direction**2, 0.1)
             information[k] = np.inf  # what is left of it is rounding, which must not pass again
-        self.merit = self._steps[0][2] if self._steps else 0.0
-        self.total_merit = sum(step[2] for step in self._steps)
-
-    def take(self, runner_up: float) -> None:
-        count = next((k for k, step in enumerate(self._steps) if k and step[2] < runner_up), None)
-        chosen, sizes, _ = zip(*self._steps[:count], strict=True)
-        self._hurdles[list(chosen)] = np.inf
-        self._model.add_terms([self._terms[k] for k in chosen], np.square(sizes))
 
 
 def _block_gains(model: Model, values: Floats) -> Array:
@@ -183,10 +194,8 @@ class _NewEffects:
         if not self._effects:
             gains = np.zeros(len(VARIANCES))
         elif gains is None:
-            sums = [e.sums(model.factors, model.gradient, model.hessian) for e in self._effects]
-            starts = np.cumsum([0, *(len(each.values) for each in self._effects[:-1])])
-            gradient, hessian = np.concatenate(sums, axis=1)
-            gains = evidence(gradient, hessian, starts).sum(axis=0)
+            derivatives = model.gradient, model.hessian
+            gains = np.sum([e.evidence(model.factors, *derivatives) for e in self._effects], axis=0)
         self._variance, self.merit = VARIANCES[gains.argmax()], gains.max() - self._needed
 
     def take(self, runner_up: float) -> None:
@@ -199,21 +208,22 @@ class EffectSearch:
     def __init__(self, model: Model, columns: Indices, curves: Array) -> None:
         self._model, features = model, model.factors.features
         groupings = features.encoder.groupings
-        self._all = Indicators(model.factors, list(range(len(groupings)))) if groupings else None
+        every, ones = list(range(len(groupings))), model.factors.ones[None]
+        self._all = Groupings(model.factors, every, ones) if groupings else None
         self._categories = [
             k for k, e in enumerate(groupings) if features.encoder.is_category[e.source]
         ]
         sloped = [k for k in self._categories if groupings[k].coding.size <= MOST_BINS]
         self._few_levelled = sloped
-        self._sloped = Indicators(model.factors, sloped) if sloped and len(columns) else None
         chosen = most_telling(curves[: len(columns)].T, model.target, _MOST_CURVED_COLUMNS)
-        self._slope_columns, self._lines = columns[chosen].tolist(), curves[chosen].T
+        self._slope_columns, lines = columns[chosen].tolist(), curves[chosen]
+        self._sloped = Groupings(model.factors, sloped, lines) if sloped and len(lines) else None
 
     def of_levels(self) -> list[Candidate]:
         if self._all is None:
             return []
         model = self._model
-        gains = self._all.evidence(model.gradient, model.hessian)
+        gains = self._all.evidence(model.gradient, model.hessian)[:, 0]
         gains[[e.groupings[0] for e in model.effects if len(e.groupings) == 1 and not e.slope]] = 0
         best, needed = gains.max(axis=1), hurdle(math.log(len(gains))) - 2
         found: list[Candidate] = [
@@ -228,9 +238,8 @@ class EffectSearch:
     def of_slopes(self) -> list[Candidate]:
         if self._sloped is None:
             return []
-        model, lines = self._model, self._lines
-        gradient, hessian = model.gradient[:, None] * lines, model.hessian[:, None] * lines**2
-        gains = self._sloped.evidence(gradient, hessian).max(axis=2)
+        model = self._model
+        gains = self._sloped.evidence(model.gradient, model.hessian).max(axis=2)
         for each in model.effects:
             if each.slope is not None:
                 column = self._slope_columns.index(each.slope.column)

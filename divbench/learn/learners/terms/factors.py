@@ -8,8 +8,9 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from divbench._support.arrays import Array, Indices
+from divbench._support.arrays import Array
 from divbench.kernels import Floats, Rule
 from divbench.learn.features import Features
 from divbench.learn.features.warps import FARTHEST, NormalScores, robust_scale
@@ -115,9 +116,9 @@ class Factors:
     """The values of factors and terms at some rows. Each factor is computed once."""
 
     def __init__(self, features: Features) -> None:
-        self.features = features
+        self.features, self.ones = features, np.ones(len(features), np.float32)
         self._values: dict[Factor, Floats] = {}
-        self._cells: dict[tuple[int, ...], Indices] = {}
+        self._cells: dict[tuple[int, ...], NDArray[np.int32]] = {}
         self._quotients: dict[Quotient, Floats] = {}
 
     def __getitem__(self, factor: Factor) -> Floats:
@@ -148,11 +149,13 @@ class Factors:
     def sizes(self, groupings: tuple[int, ...]) -> list[int]:
         return [self.features.encoder.groupings[k].coding.size for k in groupings]
 
-    def cells(self, groupings: tuple[int, ...]) -> Indices:
+    def cells(self, groupings: tuple[int, ...]) -> NDArray[np.int32]:
         """Each row's cell in the table that these groupings span."""
         if groupings not in self._cells:
             codes = tuple(self.features["groups"][:, k] for k in groupings)
-            self._cells[groupings] = np.asarray(np.ravel_multi_index(codes, self.sizes(groupings)))
+            self._cells[groupings] = np.ravel_multi_index(codes, self.sizes(groupings)).astype(
+                np.int32
+            )
         return self._cells[groupings]
 
     def of_terms(self, terms: list[Term]) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from divbench._support.arrays import Array
-from divbench.kernels import Floats, Rule, RuleSearch, weighted_products
+from divbench.kernels import Floats, Rule, RuleSearch, step_effects, weighted_products
 from divbench.learn.features import Features
 from divbench.learn.learners.terms.effects import Effects
 from divbench.learn.learners.terms.factors import Factors, Term
@@ -94,7 +94,7 @@ class Model:
         self._keep_up()
 
     def add_effects(self, effects: list[Effects], variance: float) -> None:
-        self._families.append(_Family(effects, variance))
+        self._families.append(_Family(effects, float(variance)))
         self._step(self._families[-1])
         self._keep_up()
 
@@ -160,7 +160,7 @@ class Model:
         for effects in family.members:
             before = effects(self.factors)
             sums = effects.sums(self.factors, self.gradient, self.hessian)
-            own_squares, own_freedom = effects.step(*sums, family.variance)
+            own_squares, own_freedom = step_effects(effects.values, sums, family.variance)
             squares, freedom = squares + own_squares, freedom + own_freedom
             self._effects_sum += effects(self.factors) - before
             self._update()

@@ -41,6 +41,7 @@ class Shortlist:
         self._model, self._columns = model, columns.tolist()
         features = model.factors.features
         self.curves = model.factors.curves(PLAIN_SHAPES, self._columns).reshape(-1, len(features))
+        self._names = [Curve(shape, j) for shape in PLAIN_SHAPES for j in self._columns]
         self._squares = self.curves**2
         self._positive = np.flatnonzero(np.isin(features.encoder.positive, columns))
         self._quotients: dict[tuple[int, int], Quotient] = {}
@@ -51,8 +52,7 @@ class Shortlist:
         """Curves and conditions of one column, each with its hurdle."""
         found = _with_hurdles(self._model.rule_search().starts(_LENGTH // 2)[::2])
         if d := len(self._columns):
-            constant = np.ones((1, len(self._model.target)), np.float32)
-            found |= self._products([()], constant, _DISTINCT_CURVES * d)
+            found |= self._products([()], self._model.factors.ones[None], _DISTINCT_CURVES * d)
         return found
 
     def interactions(self) -> dict[Term, float]:
@@ -75,17 +75,14 @@ class Shortlist:
         self, parents: list[Term], values: Floats, tried: float, symmetric: bool = False
     ) -> dict[Term, float]:
         """The best products of a parent and a column's curve, or if `symmetric`, another parent."""
-        d, model = len(self._columns), self._model
+        model = self._model
         curves, squares = (values, values**2) if symmetric else (self.curves, self._squares)
         spread = weighted_products(squares if symmetric else values**2, model.hessian, squares)
         scores = weighted_products(values, model.gradient, curves) ** 2 / (spread + 1e-3)
         scores = np.triu(scores) if symmetric else scores
-        found = {}
-        for place in _largest(scores, _LENGTH):
-            parent, curve = divmod(place, len(curves))
-            term = (*parents[parent], Curve(curve // d, self._columns[curve % d]))
-            found[term] = hurdle(math.log(tried + 3))
-        return found
+        places = (divmod(place, len(curves)) for place in _largest(scores, _LENGTH))
+        terms = [(*parents[parent], self._names[curve]) for parent, curve in places]
+        return dict.fromkeys(terms, hurdle(math.log(tried + 3)))
 
     def _parents(self) -> list[Term]:
         """The clearest terms of one or two factors, and other curves of their columns."""
