@@ -20,6 +20,7 @@ from divbench.data.ordering import distinct_and_codes
 from divbench.data.sample import Sample
 
 Hashes = NDArray[np.uint64]
+_Codes = NDArray[np.int32]  # narrow, as every column's are held at once
 
 # Odd multipliers with well-spread bits, from Steele, Lea and Flood's (2014) SplitMix generator.
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -53,7 +54,7 @@ def content_order(sample: Sample, in_p: Mask) -> tuple[Indices, Arrangement]:
     coded = list(in_threads(lambda each: _coded(*each), given, sample.values.size))
     if sample.subjects is not None:
         subjects = np.unique(sample.subjects, return_inverse=True)[1]
-        coded.append((subjects, mixed(np.ones(subjects.max() + 1, np.intp))))
+        coded.append((subjects.astype(np.int32), mixed(np.ones(subjects.max() + 1, np.intp))))
     rows = mixed(in_p)
     for _ in range(3 if sample.is_category.any() or sample.subjects is not None else 2):
         refined, column_hashes, level_hashes = mixed(rows), [], []
@@ -71,11 +72,11 @@ def content_order(sample: Sample, in_p: Mask) -> tuple[Indices, Arrangement]:
     return np.argsort(rows, kind="stable"), Arrangement(columns, levels)
 
 
-def levels_by_frequency(sample: Sample) -> dict[int, Indices]:
-    """Each category's codes, the commonest first, and equally common ones as they first appear."""
+def levels_by_frequency(sample: Sample, order: Indices) -> dict[int, Indices]:
+    """Each category's codes: the commonest first, and then by their first rows in this `order`."""
     levels = {}
     for j in np.flatnonzero(sample.is_category).tolist():
-        codes = _coded(sample.values[:, j], sample.columns[j])[0]
+        codes = _coded(sample.values[:, j], sample.columns[j])[0].take(order)
         size = len(sample.columns[j].levels or ()) + 1
         first = np.full(size, len(codes))
         np.minimum.at(first, codes, np.arange(len(codes)))
@@ -83,9 +84,9 @@ def levels_by_frequency(sample: Sample) -> dict[int, Indices]:
     return levels
 
 
-def _refined(rows: Hashes, column: tuple[Indices, Hashes]) -> tuple[Hashes, np.uint64, Hashes]:
+def _refined(rows: Hashes, column: tuple[_Codes, Hashes]) -> tuple[Hashes, np.uint64, Hashes]:
     """Given the rows' hashes: those of a column's values, of the whole column, and of its cells."""
-    codes, hashes = column[0], column[1].copy()
+    codes, hashes = column[0].astype(np.intp), column[1].copy()
     np.add.at(hashes, codes, rows)
     hashes = mixed(hashes)
     cells = hashes[codes]
@@ -94,13 +95,13 @@ def _refined(rows: Hashes, column: tuple[Indices, Hashes]) -> tuple[Hashes, np.u
     return hashes, whole, mixed(hashes + whole)[codes] if has_few_values else mixed(cells + whole)
 
 
-def _coded(values: Array, column: Column) -> tuple[Indices, Hashes]:
+def _coded(values: Array, column: Column) -> tuple[_Codes, Hashes]:
     """Each row's code, and a first hash for each code. Numbers have an order, and levels none."""
     if column.levels is None:
         distinct, codes = distinct_and_codes(values)
-        return codes, mixed(np.arange(2, len(distinct) + 2))
+        return codes.astype(np.int32), mixed(np.arange(2, len(distinct) + 2))
     missing = len(column.levels)
-    return np.fmin(values, missing).astype(np.intp), mixed(np.arange(missing + 1) == missing)
+    return np.fmin(values, missing).astype(np.int32), mixed(np.arange(missing + 1) == missing)
 
 
 def mixed(numbers: Hashes | Indices | Mask) -> Hashes:

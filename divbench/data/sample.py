@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from divbench._support.arrays import Array, Indices, Mask
 from divbench._support.context import fingerprint
@@ -19,6 +19,18 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _BY_ROW = ("values", "rows", "subjects", "copies", "weights")
+
+
+def _stacked(top: NDArray[Any], bottom: NDArray[Any]) -> NDArray[Any]:
+    """Without a copy if they are read-only, and the two parts of one array."""
+    whole = top.base
+    if isinstance(whole, np.ndarray) and whole.ndim:
+        whole = whole.view()
+        whole.flags.writeable = False
+        parts = zip((top, bottom), np.split(whole, [len(top)]), strict=True)
+        if all(given.__array_interface__ == part.__array_interface__ for given, part in parts):
+            return whole
+    return np.concatenate([top, bottom])
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +112,7 @@ class Sample:
         by_row = (getattr(self, name) for name in _BY_ROW)
         return fingerprint(self.columns, self.serial, self.given, *by_row)
 
-    def take(self, rows: Indices | Mask) -> Sample:
+    def take(self, rows: Indices | Mask | slice) -> Sample:
         """Some of the rows."""
         present = ((name, getattr(self, name)) for name in _BY_ROW)
         return replace(self, **{name: each[rows] for name, each in present if each is not None})
@@ -120,7 +132,7 @@ class Sample:
             if (parts[0] is None) != (parts[1] is None):
                 raise InputError(f"give {name} for both samples or for neither")
             if parts[0] is not None:
-                joined[name] = np.concatenate(parts)
+                joined[name] = _stacked(*parts)
         return replace(self, **joined)
 
     def to_frame(self) -> DataFrame:

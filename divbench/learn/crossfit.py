@@ -139,12 +139,9 @@ def cross_fit(
         target = target.weighted(features.weights / features.weights.mean())
     if start is not None:
         target = replace(target, start=start.scores)
-    halves = [np.flatnonzero(target.halves), np.flatnonzero(~target.halves)]
-    by_half, fewest = np.concatenate(halves), min(map(len, halves))
-    folds = next(count for least, count in _FOLDS if fewest >= least)
-    p, q = map(features.take, halves)
-    pool = Pool.of(p, q, context.generator("folds"), folds, target.strata[by_half])
-    order = by_half[pool.origin]
+    fewest = np.bincount(target.halves, minlength=2).min()
+    folds, rng = next(n for least, n in _FOLDS if fewest >= least), context.generator("folds")
+    pool, order = Pool.of_halves(features, target.halves, rng, folds, target.strata)
     scorer = Scorer(
         features.names, None, [Blend([], target.take(order[:1]))], start.scorer if start else None
     )

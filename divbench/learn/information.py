@@ -97,7 +97,7 @@ def information_gain(
     proven = gain + clarity * optimism
     low = max(min(proven, value) - _Z * math.hypot(error, unseen_mistake), 0)
     # A faint pattern, or a small effect of every column, could have gone unnoticed.
-    faint = (_CHANCE_GAIN + math.sqrt(2 * len(pool.sample.columns))) / rows
+    faint = (_CHANCE_GAIN + math.sqrt(2 * len(pool.table.columns))) / rows
     high = value + _Z * math.hypot(error, ahead, faint)
     high = most if is_unfinished else min(high + progress.most_unseen - progress.unseen, most)
 

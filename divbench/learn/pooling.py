@@ -25,17 +25,18 @@ _STUDENT = 1.4
 class Pool:
     """The rows of P and Q, shuffled in a way that depends only on their content and the seed.
 
-    sample : the pooled rows, with columns and levels in the order that `arrange` gives new rows.
+    table : P's rows followed by Q's. `sample` has them shuffled, with columns and levels in the
+        order that `arrange` gives new rows.
     in_p : whether each row is P's.
     units : the independent unit, from 0, that each row belongs to: its subject, its block of a
         series, or else itself.
     folds : each row's fold. A unit lies in one fold.
     trainable : False for the rows of a series that lie so near another fold as to resemble it.
-    origin : each row's position among P's rows followed by Q's.
+    origin : each row's position in the `table`.
     design : the units in that order, with their counts and whether they are too few.
     """
 
-    sample: Sample
+    table: Sample
     in_p: Mask
     units: Indices
     folds: Indices
@@ -59,11 +60,8 @@ class Pool:
         both = p.followed_by(q)
         order, by_content = content_order(both, np.arange(len(both)) < len(p))
         origin = order[rng.permutation(len(order))]
-        shuffled = both.take(origin)
-        del both  # a large table is held often enough
         # The content's own order of levels would let a code tell which sample its rows are in.
-        arrange = Arrangement(by_content.columns, levels_by_frequency(shuffled))
-        sample, in_p = arrange(shuffled), origin < len(p)
+        arrange = Arrangement(by_content.columns, levels_by_frequency(both, origin))
         design, trainable = Units.of(p, q), np.ones(len(origin), np.bool_)
         units = np.arange(len(origin)) if design.are_rows else by_first_row(design.codes[origin])
         strata = design.in_p.astype(np.intp) if strata is None else strata
@@ -72,26 +70,37 @@ class Pool:
             trainable, assigned = _away_from_edges(in_time, design)[origin], in_time[origin]
         else:
             assigned = assign_folds(by_first_row(strata[origin]), units, folds)
-        return cls(sample, in_p, units, assigned, origin, arrange, trainable, design)
+        return cls(both, origin < len(p), units, assigned, origin, arrange, trainable, design)
+
+    @classmethod
+    def of_halves(
+        cls, table: Sample, halves: Mask, rng: np.random.Generator, folds: int, strata: Indices
+    ) -> tuple[Pool, Indices]:
+        """One table, as two `halves` that differ in a target; and the position of each pooled row."""
+        by_half, count = np.argsort(~halves, kind="stable"), np.count_nonzero(halves)
+        table = table if halves[:count].all() else table.take(by_half)
+        p, q = table.take(slice(count)), table.take(slice(count, None))
+        pool = cls.of(p, q, rng, folds, strata[by_half])
+        return pool, by_half[pool.origin]
 
     @classmethod
     def of_table(
         cls, table: Sample, halves: Mask, rng: np.random.Generator, folds: int = FOLDS
     ) -> tuple[Pool, Indices]:
-        """One table, as two `halves` that differ in a target; and the position of each pooled row.
-
-        If its groups are too few to fill the folds, `design` says so, and the folds go by row.
-        """
-        by_half = np.append(np.flatnonzero(halves), np.flatnonzero(~halves))
-        pool = cls.of(table.take(halves), table.take(~halves), rng, folds, halves[by_half] * 1)
+        """As `of_halves`. If the groups are too few, `design` says so, and the folds go by row."""
+        pool, order = cls.of_halves(table, halves, rng, folds, halves * 1)
         if table.is_independent or not pool.design.are_too_few:
-            return pool, by_half[pool.origin]
+            return pool, order
         alone = replace(table, subjects=None, copies=None, serial=False)
         found, order = cls.of_table(alone, halves, rng, folds)
         return replace(found, design=pool.design), order
 
     def __len__(self) -> int:
         return len(self.in_p)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.arrange(self.table.take(self.origin))
 
     @property
     def unit_count(self) -> int:
@@ -100,17 +109,17 @@ class Pool:
     @cached_property
     def weights(self) -> Array:
         """Each row's, with a mean of 1."""
-        given = self.sample.weights
-        return np.ones(len(self)) if given is None else given / given.mean()
+        given = (
+            np.ones(len(self)) if self.table.weights is None else self.table.weights[self.origin]
+        )
+        return given / given.mean()
 
     @cached_property
     def design_effect(self) -> float:
         """How many rows are worth one independent row, in comparing the samples."""
         if self.design.are_rows:
             return 1.0
-        # In the given order, where ties between levels do not depend on the seed.
-        given = np.argsort(self.origin)
-        return design_effect(self.sample.take(given), self.design.in_p, self.design.codes)
+        return design_effect(self.arrange(self.table), self.design.in_p, self.design.codes)
 
     def splits(self, most: int | None = None) -> list[tuple[Indices, Indices]]:
         """For each fold, the rows to train on and the rows left out.

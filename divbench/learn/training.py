@@ -21,7 +21,7 @@ _FEWEST_IN_A_FOLD = 3  # in each half
 def training_rows(pool: Pool, target: Target) -> tuple[Indices, Array]:
     """Positions in the pool, and weights that add up to each stratum's effective size."""
     rows, weights = np.arange(len(pool)), pool.weights
-    if pool.sample.subjects is not None or pool.design.timelines:
+    if pool.table.subjects is not None or pool.design.timelines:
         rows = rows if pool.design.are_rows else _spread_out(pool)
     elif not pool.design.are_rows:  # one row stands for its copies
         kinds = pool.units * (target.strata.max() + 1) + target.strata
@@ -51,7 +51,7 @@ def _spread_out(pool: Pool) -> Indices:
         rows = np.flatnonzero(own & pool.trainable if pool.trainable[own].any() else own)
         rows = rows[np.argsort(pool.units[rows], kind="stable")]
         if pool.design.timelines:
-            rows = rows[np.argsort(pool.sample.rows[rows], kind="stable")]
+            rows = rows[np.argsort(pool.table.rows[pool.origin[rows]], kind="stable")]
         count = min(max(math.ceil(own.sum() / pool.design_effect), _FEWEST_IN_A_FOLD), len(rows))
         chosen.append(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)])
     return np.sort(np.concatenate(chosen))

@@ -15,6 +15,7 @@ from divbench._support.arrays import Array, Indices, Mask
 from divbench.api.diff import partitions
 from divbench.api.diff.score_tests import LEVEL, CellTest, Sides, surprise, two_sided
 from divbench.data.columns import Column
+from divbench.data.ordering import distinct_and_codes
 
 # A rarer value could identify a person, so no words, rule or chart names it.
 FEWEST_ROWS_NAMED = 10
@@ -40,7 +41,7 @@ class Tally:
 
     @classmethod
     def of(cls, column: Column, cells: Array, sides: Sides) -> Tally:
-        values, codes = np.unique(cells, return_inverse=True)  # NaNs come last, as one
+        values, codes = distinct_and_codes(cells)  # NaNs come last, as one
         values = values[~np.isnan(values)]
         size = len(values) + 1
         held = codes if sides.are_plain else np.unique(sides.groups * size + codes) % size

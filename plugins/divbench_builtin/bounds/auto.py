@@ -92,7 +92,7 @@ def _most_information(fit: learn.CrossFit, classes: int) -> float:
     noise = math.hypot(fit.standard_error(fit.log_likelihoods), math.sqrt(parameters + 2) / rows)
     intricacy = 1 - 1 / (1 + (parameters / (classes - 1) / _MANY_PARAMETERS) ** 2)
     forecast = _DOUBT_OF_A_FORECAST * intricacy * information.correction
-    faint = (_UNNOTICED_GAIN + math.sqrt(2 * len(fit.pool.sample.columns))) / rows
+    faint = (_UNNOTICED_GAIN + math.sqrt(2 * len(fit.pool.table.columns))) / rows
     in_rare_values = progress.most_unseen - progress.unseen
     return (
         information.value + math.hypot(_Z_OF_INFORMATION * noise, forecast, faint) + in_rare_values

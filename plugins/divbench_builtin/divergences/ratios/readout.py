@@ -113,7 +113,7 @@ class Readout:
         return Span(value, min(low, value), max(high, value))
 
     def _warnings(self) -> list[str]:
-        information, columns = self._information, len(self._pool.sample.columns)
+        information, columns = self._information, len(self._pool.table.columns)
         fewest = int(min(self._in_p.sum(), (~self._in_p).sum()))
         if shortage := self._pool.design.shortage:
             return [shortage]
@@ -234,11 +234,11 @@ class Readout:
 
     @cached_property
     def _gaussian_kl(self) -> tuple[float, float] | None:
-        are_plain = self._pool.design.are_rows and self._pool.sample.weights is None
+        are_plain = self._pool.design.are_rows and self._pool.table.weights is None
         if not (self._may_be_gaussian and are_plain and self._stack.training):
             return None
         warped, in_p = self._stack.training[0]["warped"], self._stack.training[1].halves
-        if warped.shape[1] != len(self._pool.sample.columns):
+        if warped.shape[1] != len(self._pool.table.columns):
             return None
         return trusted_kl(warped[in_p], warped[~in_p])
 

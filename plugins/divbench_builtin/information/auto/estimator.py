@@ -171,7 +171,7 @@ class _Noise:
         pool, weights, terms = self._pool, self._weights, gain.terms
         mean = float(np.average(terms, weights=weights))
         count = len(weights) ** 2 / float(weights @ weights)
-        worth = min(count, pool.unit_count) if pool.sample.groups is not None else count
+        worth = min(count, pool.unit_count) if pool.table.groups is not None else count
         error = pool.standard_error(terms[self._order], np.zeros(len(terms), np.intp))
         # A gain that chance could give is no sign of more to come.
         correction = gain.correction * -math.expm1(-((max(mean, 0) * worth / _CHANCE_GAIN) ** 2))
