@@ -76,7 +76,7 @@ class Pool:
     def of_halves(
         cls, table: Sample, halves: Mask, rng: np.random.Generator, folds: int, strata: Indices
     ) -> tuple[Pool, Indices]:
-        """One table, as two `halves` that differ in a target; and the position of each pooled row."""
+        """One table, as two `halves` that differ in a target; and where each pooled row is."""
         by_half, count = np.argsort(~halves, kind="stable"), np.count_nonzero(halves)
         table = table if halves[:count].all() else table.take(by_half)
         p, q = table.take(slice(count)), table.take(slice(count, None))
