@@ -17,7 +17,7 @@ from divbench._support.stdout import prints_to_stderr
 from divbench._support.wording import columns_named
 from divbench.api.explanation import plain_words
 from divbench.api.pairs import Offered, SamplePair
-from divbench.api.readings import both_readings
+from divbench.api.readings import Readings
 from divbench.catalog.registry import PluginPaths, load_catalog
 from divbench.contracts import Estimate, Estimator, Measure, Sample
 from divbench.data.dependence import settle_dependence
@@ -182,7 +182,7 @@ class Estimation:
     def __init__(self, matched: Matched, options: Options) -> None:
         matched.check()
         self.context = Context(options.seed)
-        self._read = matched
+        self._readings = Readings(matched)
         if matched.samples[0].serial is None:  # begin with the likelier reading, to prepare it once
             matched = settle_dependence(matched, serial=False)
         self.pair = SamplePair(matched, options.standardize, options.ties, self.context)
@@ -212,7 +212,7 @@ class Estimation:
     def run(self, estimator: Estimator) -> Result:
         try:
             with prints_to_stderr():
-                reading, found = both_readings(self._read, partial(self._estimate, estimator, {}))
+                reading, found = self._readings.judged_by(partial(self._estimate, estimator, {}))
             self.pair = self._pair(reading)
         except SystemExit as error:  # it would end the caller's program, perhaps as a success
             raise RuntimeError(

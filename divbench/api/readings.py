@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from divbench._support.notes import Routine
 from divbench._support.wording import columns_named
@@ -14,35 +15,45 @@ from divbench.data.matched import Matched
 LEVEL = 0.05
 
 
-def both_readings(matched: Matched, run: Callable[[Matched], Estimate]) -> tuple[Matched, Estimate]:
-    """The reading of the rows' order that the verdict rests on, and what `run` gives for it.
+@dataclass(frozen=True)
+class Readings:
+    """There are two only where `serial` is None and neighbouring rows are alike."""
 
-    Only where `serial` is None and neighbouring rows are alike is there more than one. Evidence
-    that holds for a series holds for independent rows too. Otherwise the rows are a series if that
-    changes the verdict, and a caveat says how.
-    """
-    first = matched.samples[0]
-    if first.serial is not None:
-        return matched, run(matched)
-    independent = settle_dependence(matched, serial=False)
-    alike = [] if first.subjects is not None else alike_columns(matched.samples)
-    if not alike or (len(matched.samples) == 2 and are_versions(matched)):
-        return independent, run(independent)
-    series, columns = settle_dependence(matched, serial=True), columns_named(alike, 3)
-    found = run(series)
-    note: str = Routine(
-        f"read the rows as a series, since neighbours are alike in {columns}",
-        "read the rows as a series",
-    )
-    if found.p_value is None or found.p_value > LEVEL:
-        other = run(independent)
-        if other.p_value is not None and other.p_value > LEVEL:
-            return independent, other
-        note = Dependence(
-            f"neighbouring rows are alike in {columns}, so they were read as a series; independent"
-            f" rows would give {_in_brief(other)}, and --no-serial (serial=False) chooses that"
+    matched: Matched
+
+    @cached_property
+    def _alike(self) -> list[str]:
+        samples = self.matched.samples
+        alike = [] if samples[0].subjects is not None else alike_columns(samples)
+        return [] if alike and len(samples) == 2 and are_versions(self.matched) else alike
+
+    def judged_by(self, run: Callable[[Matched], Estimate]) -> tuple[Matched, Estimate]:
+        """The reading of the rows' order that the verdict rests on, and what `run` gives for it.
+
+        Evidence that holds for a series holds for independent rows too. Otherwise the rows are a
+        series if that changes the verdict, and a caveat says how.
+        """
+        if self.matched.samples[0].serial is not None:
+            return self.matched, run(self.matched)
+        independent = settle_dependence(self.matched, serial=False)
+        if not self._alike:
+            return independent, run(independent)
+        series = settle_dependence(self.matched, serial=True)
+        found, columns = run(series), columns_named(self._alike, 3)
+        note: str = Routine(
+            f"read the rows as a series, since neighbours are alike in {columns}",
+            "read the rows as a series",
         )
-    return series, replace(found, warnings=(note, *found.warnings))
+        if found.p_value is None or found.p_value > LEVEL:
+            other = run(independent)
+            if other.p_value is not None and other.p_value > LEVEL:
+                return independent, other
+            note = Dependence(
+                f"neighbouring rows are alike in {columns}, so they were read as a series;"
+                f" independent rows would give {_in_brief(other)}, and --no-serial (serial=False)"
+                " chooses that"
+            )
+        return series, replace(found, warnings=(note, *found.warnings))
 
 
 def _in_brief(found: Estimate) -> str:

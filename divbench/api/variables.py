@@ -15,7 +15,7 @@ from divbench._support.notes import Caveat
 from divbench._support.options import Options
 from divbench._support.wording import check_choice, columns_named, counted, quoted
 from divbench.api.pairs import SamplePair, without_evidence
-from divbench.api.readings import both_readings
+from divbench.api.readings import Readings
 from divbench.contracts import Column, Estimate, Estimator, Information, Sample
 from divbench.data.copies import find_copies, row_hashes
 from divbench.data.dependence import alike_columns, settle_dependence
@@ -82,7 +82,7 @@ class Variables:
                 return found
             return without_evidence(found, entrant.name, is_serial=bool(rows.serial))
 
-        return both_readings(self.table, run)[1]
+        return Readings(self.table).judged_by(run)[1]
 
     def _call(self, entrant: Information | Estimator, context: Context) -> Estimate:
         if isinstance(entrant, Estimator):

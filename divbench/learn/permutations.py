@@ -19,8 +19,9 @@ Singles: TypeAlias = NDArray[np.float32]
 _Draws = TypeVar("_Draws", bound=NDArray[Any])
 _Float = TypeVar("_Float", np.float32, np.float64)
 
-_FIRST_DRAWS, _DRAWS_AT_ONCE, _DRAWS = 99, 300, 999
-SMALLEST_P_VALUE = 1 / (1 + _DRAWS)
+_FIRST_DRAWS, _DRAWS_AT_ONCE = 99, 300
+_LATER_BATCHES = (1, 2)  # of that size each; a kernel test pays dearly for every batch
+SMALLEST_P_VALUE = 1 / (1 + _FIRST_DRAWS + _DRAWS_AT_ONCE * sum(_LATER_BATCHES))
 # A p-value above this is left as rough as the first draws give it.
 PLAINLY_LARGE = 0.2
 # A lead this large in the log of the sum of 1 / p is one that no further draw would make up.
@@ -65,8 +66,9 @@ def permutation_p_value(
     batches = [statistics(first)]
     if (rough := _rank(_joined(batches, shares))) > PLAINLY_LARGE:
         return rough
-    for _ in range((_DRAWS - _FIRST_DRAWS) // _DRAWS_AT_ONCE):
-        batches.append(statistics(draw(_DRAWS_AT_ONCE)))
+    for count in _LATER_BATCHES:
+        later: Any = np.hstack([draw(_DRAWS_AT_ONCE) for _ in range(count)])
+        batches.append(statistics(later))
         joined = _joined(batches, shares)
         if joined[0] > joined[1:].max() + _OUT_OF_REACH:
             return SMALLEST_P_VALUE

@@ -107,10 +107,9 @@ class _Pairs:
         }
 
     def distances(self) -> Singles:
-        """One for each pair of rows."""
-        return np.concatenate(
-            [b[np.triu(np.ones(b.shape, np.bool_), 1)] for b in self._bands.values()]
-        )
+        """One for each pair of rows. Sorting is quicker than the selection that quantiles need."""
+        above = (b[~np.tri(*b.shape, dtype=np.bool_)] for b in self._bands.values())
+        return np.sort(np.concatenate(list(above)))
 
     def positive(self) -> Singles:
         """Those above 0, or else a 1, since all widths are then alike."""
