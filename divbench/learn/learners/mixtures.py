@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from divbench._support.arrays import Array, Indices, Mask
-from divbench.kernels import weighted_products
+from divbench.kernels import Floats, weighted_products
 from divbench.learn.targets import Target
 
 _COUNTS = (2, 3, 4, 6, 8, 11, 15)
@@ -33,8 +33,20 @@ def _upper(size: int) -> tuple[Indices, Indices]:
 
 def monomials(x: Array) -> Array:
     """1, x and the products of x's columns, one a row. A Gaussian's log is linear in these."""
-    padded = np.vstack([np.ones(len(x)), x.T])
-    return np.vstack([padded[j] * padded[j:] for j in range(len(padded))])
+    padded = np.ascontiguousarray(np.vstack([np.ones(len(x)), x.T]))
+    terms, first = np.empty((len(_upper(len(padded))[0]), len(x))), 0
+    for j, column in enumerate(padded):
+        first += len(np.multiply(column, padded[j:], out=terms[first:][: len(padded) - j]))
+    return terms
+
+
+def _summed(logs: Array) -> tuple[Array, Floats]:
+    """The log of the sum of exponentials down the first axis, and each over the largest."""
+    top = logs.max(axis=0)
+    # They need only single precision, whose exponential is vectorised.
+    parts = np.subtract(logs, top, out=np.empty(logs.shape, np.float32))
+    np.exp(np.maximum(parts, _LEAST_LOG_SHARE, out=parts), out=parts)
+    return top + np.log(parts.sum(axis=0)), parts
 
 
 @dataclass(frozen=True)
@@ -62,8 +74,9 @@ class GaussianMixture:
         moments[:, 1:, 1:] += self.covariances
         return np.asarray(moments[:, *_upper(d + 1)])
 
-    def explain(self, terms: Array) -> tuple[Array, Array]:
-        """The log density at rows given by their monomials, and each component's share of it."""
+    @cached_property
+    def form(self) -> Array:
+        """For each component, the multiples of the monomials in its weighted log density."""
         count, d = self.means.shape
         precisions = np.linalg.inv(self.covariances)
         pulled = np.einsum("kij,kj->ki", precisions, self.means)
@@ -72,12 +85,12 @@ class GaussianMixture:
         form[:, 0, 0] = np.log(self.weights) - (np.sum(pulled * self.means, 1) + log_volumes) / 2
         form[:, 0, 1:] = pulled
         form[:, 1:, 1:] = -precisions * (1 - np.eye(d) / 2)
-        logs = form[:, *_upper(d + 1)] @ terms
-        top = logs.max(axis=0)
-        # The shares need only single precision, whose exponential is vectorised.
-        shares = np.exp(np.maximum(logs - top, _LEAST_LOG_SHARE), dtype=np.float32)
-        total = shares.sum(axis=0)
-        return top + np.log(total), (shares / total).astype(np.float64)
+        return np.asarray(form[:, *_upper(d + 1)])
+
+    def explain(self, terms: Array) -> tuple[Array, Array]:
+        """The log density at rows given by their monomials, and each component's share of it."""
+        log_density, shares = _summed(self.form @ terms)
+        return log_density, (shares / shares.sum(axis=0)).astype(np.float64)
 
     def refitted(
         self, terms: Array, steps: int, prior: Array | None = None, weights: Array | None = None
@@ -160,8 +173,9 @@ class MixtureRatios:
     pairs: list[list[GaussianMixture]]
 
     def __call__(self, x: Array) -> Array:
-        terms = monomials(x)
-        return np.array([p.explain(terms)[0] - q.explain(terms)[0] for p, q in self.pairs])
+        forms = np.array([each.form for pair in self.pairs for each in pair]).swapaxes(0, 1)
+        logs = _summed(np.tensordot(forms, monomials(x), 1))[0]
+        return np.asarray(logs[::2] - logs[1::2])
 
 
 def adapted_ratios(pooled: GaussianMixture, x: Array, target: Target) -> MixtureRatios:
@@ -173,7 +187,7 @@ def adapted_ratios(pooled: GaussianMixture, x: Array, target: Target) -> Mixture
         near = pooled.refitted(
             own, _NEAR_STEPS, pooled.sums() * np.dot(_NEAR_ROWS, (1, d)), weights
         )
-        sums = (pooled.explain(own)[1] * weights) @ own.T + pooled.sums()
+        sums = weighted_products(pooled.explain(own)[1], weights, own) + pooled.sums()
         counted = GaussianMixture.from_sums(sums, d)
         free = near.refitted(own, _FREE_STEPS, pooled.sums() * np.dot(_FREE_ROWS, (1, d)), weights)
         fits.append((counted, near, free))
