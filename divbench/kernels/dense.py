@@ -28,9 +28,11 @@ def weighted_products(left: Floats, weights: Floats, right: Floats) -> Array:
     >>> weighted_products(np.ones((1, 3)), np.arange(3), np.eye(3))
     array([[0., 1., 2.]])
     """
+    if not left.shape[1:] == weights.shape == right.shape[1:]:
+        raise ValueError("the rows and the weights have different lengths")
     products = np.zeros((len(left) + 3, len(right) + 2))
-    arrays = (np.ascontiguousarray(each, left.dtype) for each in (left, weights, right))
-    _add_products(products, *arrays, left is right)
+    a, by, b = (np.ascontiguousarray(each, left.dtype) for each in (left, weights, right))
+    _add_products(products, a, by, b, left is right)
     return products[: len(left), : len(right)].copy()
 
 

@@ -1,12 +1,14 @@
 """Many small effects under a normal prior: their sums by level, their evidence, and their prior."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from divbench._support.arrays import Array, Indices
 from divbench.kernels.compiling import jit, regrouping
+from divbench.kernels.dense import Floats
 from divbench.kernels.histograms import Pairs, fill
 
 _LONGEST_STEP = 3.0
@@ -15,7 +17,7 @@ _SMALLEST_PRODUCT = 1e-100
 
 @jit
 def level_sums(
-    codes: NDArray[np.int32], starts: Indices, gradient: Array, hessian: Array, slopes: Array
+    codes: NDArray[Any], starts: Indices, gradient: Array, hessian: Array, slopes: Floats
 ) -> Pairs:
     """Histograms of the derivatives with respect to a multiple of each row of `slopes`.
 

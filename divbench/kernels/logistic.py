@@ -53,6 +53,8 @@ def sigmoid(logits: Array) -> Array:
 @jit
 def logistic_derivatives(logits: Array, y: Array, weights: Array) -> Array:
     """Two rows: the weighted log likelihood's gradient, and minus its second derivative."""
+    if not len(logits) == len(y) == len(weights):
+        raise ValueError("the scores, labels and weights have different lengths")
     found = np.empty((2, len(logits)))
     for k in range(len(logits)):
         fitted = probability(logits[k])

@@ -112,7 +112,7 @@ class Pool:
         given = (
             np.ones(len(self)) if self.table.weights is None else self.table.weights[self.origin]
         )
-        return given / given.mean()
+        return np.asarray(given / given.mean())
 
     @cached_property
     def design_effect(self) -> float:

@@ -56,7 +56,7 @@ class Target(ABC):
 
     def __post_init__(self) -> None:
         weights = self.weights if len(self.weights) else np.ones(len(self.y))
-        object.__setattr__(self, "weights", np.require(weights, np.float64, "CW"))
+        object.__setattr__(self, "weights", np.array(weights, np.float64))
 
     def __len__(self) -> int:
         return len(self.y)

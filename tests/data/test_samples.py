@@ -200,3 +200,13 @@ def test_a_selector_names_the_column_whose_gaps_tell(frames):
     assert selector.order_[0] == 1
     assert selector.criterion_[0] < 0.02
     assert len(selector.get_feature_names_out()) == selector.transform(X).shape[1] == 2
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_two_parts_of_one_table_are_joined_without_a_copy_and_no_others(order):
+    whole = np.array(np.arange(24.0).reshape(8, 3), order=order)
+    top, bottom = Sample.of(whole[:3]), Sample.of(whole[3:])
+    assert np.shares_memory(top.followed_by(bottom).values, whole)
+    for a, b in (top, bottom), (bottom, top), (top, top), (top, bottom.take(slice(4))):
+        assert np.array_equal(a.followed_by(b).values, np.vstack([a.values, b.values]))
+    assert top.followed_by(Sample.of(whole[:2:-1])).values[-1, 0] == 9

@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.special import expit, log_expit
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression
 
 from divbench import Column, Sample
+from divbench.kernels import effects_evidence, level_sums, step_effects
 from divbench.learn import Classes, fit_ridge, log_loss, logistic, stack_weights
 from divbench.learn.features.codings import Roundness, point_masses
-from divbench.learn.learners.terms.effects import VARIANCES, evidence
+from divbench.learn.features.warps import NormalScores
+from divbench.learn.learners.laplace import LaplaceRidge
+from divbench.learn.learners.shrinkage import shrunk
+from divbench.learn.learners.terms.effects import VARIANCES
 from divbench.toolkit import Pool
 
 
@@ -30,8 +35,65 @@ def test_the_evidence_for_effects_is_a_ratio_of_normal_densities():
         return multivariate_normal(np.zeros(4), free_mean + variance * np.eye(4)).logpdf(means)
 
     expected = [2 * (log_density(each) - log_density(0)) for each in VARIANCES]
-    found = evidence(means * curvature, curvature, np.zeros(1, np.intp))
-    assert found[0] == pytest.approx(expected, abs=1e-3)
+    found = effects_evidence(((means + 1j) * curvature)[None], np.array([0, 4]), VARIANCES)
+    assert found[0, 0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_evidence_for_thousands_of_empty_looking_levels_is_their_price():
+    found = effects_evidence(np.full((1, 5000), 100j), np.array([0, 5000]), VARIANCES)
+    assert found[0, 0] == pytest.approx(-4999 * np.log1p(100 * VARIANCES))
+
+
+def test_sums_by_level_are_bincounts():
+    rng = np.random.default_rng(0)
+    codes = rng.integers([3, 400], size=(900, 2), dtype=np.int32)
+    (gradient, hessian), slopes = rng.random((2, 900)), rng.random((2, 900), np.float32)
+    found = level_sums(codes, np.array([0, 3, 403]), gradient, hessian, slopes)
+    for slope, sums in zip(slopes, found, strict=True):
+        for part, terms in (sums.real, gradient * slope), (sums.imag, hessian * slope**2):
+            expected = [np.bincount(codes[:, j], terms, size) for j, size in enumerate((3, 400))]
+            assert part == pytest.approx(np.concatenate(expected))
+
+
+def test_a_step_of_effects_reaches_the_posterior_means_of_a_normal_likelihood():
+    means, curvature, values = np.array([0.9, -0.4, 1.5]), np.array([4.0, 20, 2]), np.full(3, 0.3)
+    prior = 0.5 * np.eye(3) + 1e8
+    expected = prior @ np.linalg.solve(prior + np.diag(1 / curvature), means)
+    step_effects(values, (means - values + 1j) * curvature, 0.5)
+    assert values == pytest.approx(expected, abs=1e-6)
+
+
+def test_shrinkage_nears_the_posterior_means_under_the_true_prior():
+    rng = np.random.default_rng(0)
+    z = rng.normal(0, np.sqrt(5), 3000)
+    assert np.mean((shrunk(z) - 0.8 * z) ** 2) < 0.01
+    z = np.append(rng.normal(size=200), 12)
+    assert shrunk(z)[-1] > 11
+    assert np.abs(shrunk(z)[:-1]).mean() < 0.02
+
+
+@pytest.mark.parametrize(("rows", "classes"), [(300, 2), (900, 2), (2700, 2), (700, 3)])
+def test_the_laplace_kernel_is_ridge_regression_on_its_first_rows(rows, classes):
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(rows, 3)).round(1), rng.normal(size=(50, 3))
+    y = (np.floor(x[:, 0] + rng.random(rows)) % classes).astype(int)
+    weights = rng.lognormal(size=rows)
+    model = LaplaceRidge.fit(x, Classes(y, weights=weights))
+    stretch, centres, _ = model.passes[-1]
+    used = Classes(y[: len(centres)], weights=weights[: len(centres)])
+    residuals = used.indicators - (used.shares if classes > 2 else used.shares[1])
+    gram = np.exp(-cdist(centres, centres)) + np.diag(0.05 / used.weights)
+    for at in (x, new):
+        expected = 6 * np.exp(-cdist(at @ stretch, centres)) @ np.linalg.solve(gram, residuals)
+        assert np.linalg.norm(model(at)[-1] - expected) < 0.02 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 50])
+def test_normal_scores_are_interpolated(distinct):
+    rng = np.random.default_rng(0)
+    scores, new = NormalScores.of(rng.integers(distinct, size=500) / 7), rng.normal(2, 4, 300)
+    new = np.append(new, scores.knots)
+    assert scores(new) == pytest.approx(np.interp(new, scores.knots, scores.scores), abs=1e-12)
 
 
 def test_point_masses_and_round_values_are_told_from_their_neighbours():

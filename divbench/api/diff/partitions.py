@@ -57,7 +57,8 @@ def tidied(cells: Indices, counts: Array) -> Indices:
     is_common = sizes >= _FEWEST_GROUPS
     has_rare = bool(sizes[~is_common].any())
     # Narrow, as a column of measurements has a cell for each row.
-    return np.where(is_common, np.cumsum(is_common) - (not has_rare), 0).astype(np.int16)[cells]
+    numbers = np.where(is_common, np.cumsum(is_common) - (not has_rare), 0)
+    return np.asarray(numbers.astype(np.int16)[cells])
 
 
 def _ranges(counts: Array, bins: int) -> Indices:

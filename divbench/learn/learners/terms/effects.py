@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from divbench._support.arrays import Array
-from divbench.kernels import Pairs, effects_evidence, level_sums
+from divbench.kernels import Floats, Pairs, effects_evidence, level_sums
 from divbench.learn.learners.terms.factors import Curve, Factors
 
 # The prior variances that are tried.
@@ -41,7 +41,7 @@ class Effects:
 class Groupings:
     """Several groupings, to weigh the effects of all at once, as multiples of some `slopes`."""
 
-    def __init__(self, factors: Factors, groupings: list[int], slopes: Array) -> None:
+    def __init__(self, factors: Factors, groupings: list[int], slopes: Floats) -> None:
         self.groupings, self._slopes = groupings, slopes
         self._starts = np.cumsum([0, *factors.sizes(tuple(groupings))])
         self._codes = factors.features["groups"].take(groupings, axis=1)

@@ -59,7 +59,7 @@ class Model:
         self.factors, self.target = Factors(features), target
         self.terms: list[Term] = [()]
         self._families: list[_Family] = []
-        self._settled: set[Rule] = set()  # searched again, and not moved
+        self._settled: set[Rule] = set()  # those that have been searched again
         self._groups, self._design = np.zeros(1, np.intp), self.factors.of_terms(self.terms)
         self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]))
         self._effects_sum = target.zeros()
@@ -179,8 +179,8 @@ class Model:
                 without = self._scores - weight * self._design[k]
                 search = RuleSearch(self._binned, *self.target.derivatives(without))
                 found = search.grown(rule) if len(rule.conditions) > 1 else search.revised(rule)
+                self._settled.add(rule)
                 if found == rule:
-                    self._settled.add(rule)
                     continue
                 inside = self.factors[found]
                 gain = self.target.loss(self._scores) - self.target.loss(without + weight * inside)
