@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from heapq import nlargest
 
 import numpy as np
 
@@ -28,8 +27,6 @@ _MOST_GROWTH = 1.05
 _LEAST_SQUARED_Z = 5.0
 # A rule shows in each of its columns alone, so those that show least need not be searched again.
 _MOST_SEARCHED_COLUMNS = 120
-# A score with sharp edges needs few rules. Where many follow a slope, their edges matter little.
-_MOST_MOVED_RULES = 8
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ class Model:
         self.factors, self.target = Factors(features), target
         self.terms: list[Term] = [()]
         self._families: list[_Family] = []
-        self._settled: set[Rule] = set()  # those that have been searched again
+        self._settled: set[Rule] = set()  # searched again, and not moved
         self._groups, self._design = np.zeros(1, np.intp), self.factors.of_terms(self.terms)
         self._fit = Posterior(np.zeros(1), np.array([INTERCEPT_VARIANCE]))
         self._effects_sum = target.zeros()
@@ -170,17 +167,16 @@ class Model:
         family.variance = float(np.clip(squares / max(freedom, 1e-9), *VARIANCE_RANGE))
 
     def _move_rules(self) -> bool:
-        """Search again for the clearest rules' conditions, given everything else in the model."""
-        alone = ((k, term[0]) for k, term in enumerate(self.terms) if len(term) == 1)
-        rules, moved = {k: rule for k, rule in alone if isinstance(rule, Rule)}, False
-        for k in sorted(nlargest(_MOST_MOVED_RULES, rules, self.squared_z().__getitem__)):
-            if (rule := rules[k]) not in self._settled:
+        """Search again for each rule's conditions, given everything else in the model."""
+        moved = False
+        for k, term in enumerate(self.terms):
+            if len(term) == 1 and isinstance(rule := term[0], Rule) and rule not in self._settled:
                 weight = self._fit.coefficients[k]
                 without = self._scores - weight * self._design[k]
                 search = RuleSearch(self._binned, *self.target.derivatives(without))
                 found = search.grown(rule) if len(rule.conditions) > 1 else search.revised(rule)
-                self._settled.add(rule)
                 if found == rule:
+                    self._settled.add(rule)
                     continue
                 inside = self.factors[found]
                 gain = self.target.loss(self._scores) - self.target.loss(without + weight * inside)
