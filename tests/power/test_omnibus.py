@@ -133,3 +133,10 @@ def test_scores_are_standard_when_rows_are_relabelled_in_groups(subjects, monkey
     assert labels.level_scorer(codes) @ weights == pytest.approx(dense @ weights, abs=1e-3)
     assert codes[in_p].mean() < codes[~in_p].mean()
     assert (dense @ labels.observed)[1] < -3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_samples_of_the_very_same_rows_show_nothing_but_rounding(seed):
+    rows = np.arange(120)
+    q = Sample(table(np.random.default_rng(seed), len(rows)), COLUMNS, copies=rows)
+    assert p_value(q.followed_by(q), q, seed) == 1

@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from divbench._support.arrays import Array
 from divbench._support.parallel import in_threads
 from divbench.learn.omnibus import joint, local, marginal
 from divbench.learn.omnibus.columns import Columns, standardised
@@ -83,8 +84,11 @@ def two_sample_p_value(pool: Pool, rng: np.random.Generator) -> float:
     if has_clusters:
         shares |= _SHARES_WITH_UNITS
 
-    def evaluated(weights: Singles) -> dict[str, Singles]:
-        return {name: each for family in families for name, each in family(weights).items()}
+    def evaluated(weights: Singles) -> dict[str, Array]:
+        # Where both samples hold the same rows, every score is 0 but for rounding. Beside the unit
+        # of a z-score, that shows as a constant.
+        found = (each for family in families for each in family(weights).items())
+        return {name: np.add(each, 1, dtype=np.float64) for name, each in found}
 
     observed = labels.observed.astype(np.float32)
     found = permutation_p_value(evaluated, observed, partial(labels.draw, rng=rng), shares)

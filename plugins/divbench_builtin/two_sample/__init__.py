@@ -37,13 +37,13 @@ def _warm_up(test: Callable[[Sample, Sample, Context], float]) -> None:
 
 
 def _test(
-    name: str, function: Callable[..., float], description: str, **fields: Any
+    name: str, function: Callable[..., float], description: str, revision: int = 2, **fields: Any
 ) -> TwoSampleTest:
     return TwoSampleTest(
         f"test-{name}",
         function,
         description=description,
-        revision=2,
+        revision=revision,
         takes_samples=True,
         setup=partial(_warm_up, function),
         **fields,
@@ -56,6 +56,7 @@ def divbench_estimators(ratios: Sequence[Ratio]) -> Iterator[TwoSampleTest]:
         "auto",
         partial(_call, "omnibus", "of_samples"),
         "many score statistics over shared permutations",
+        revision=3,
         honours_dependence=True,
     )
     for name, (function, description) in _ON_DISTANCES.items():
