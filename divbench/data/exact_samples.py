@@ -45,8 +45,8 @@ def exact_pair(matched: Matched, standardize: bool, ties: str) -> Matched:
         found.refuse([matched.names[varying[j]] for j in coarse])
     elif ties == "auto":
         on_grid = ~matched.samples[0].is_category & (2 * (distinct - 1) <= len(pooled))
-        if numbers := [pooled[:, j] for j in varying[on_grid[varying]]]:
-            list(in_threads(_snap_to_grid, numbers, pooled.size))
+        numbers = [pooled[:, j] for j in varying[on_grid[varying]]]
+        if sum(in_threads(_snap_to_grid, numbers, pooled.size)):  # else hold the table once
             matched = matched.with_values(pooled)
         if matched.samples[0].is_independent and has_equal_rows(pooled):
             matched = _marked(matched, copies_of_pair(matched))
@@ -89,11 +89,15 @@ def _marked(matched: Matched, copies: Indices | None) -> Matched:
     return matched.with_copies(copies).noting([diagnostics.grouped(copies)])
 
 
-def _snap_to_grid(column: Array) -> None:
-    """In place. Values that differ only by floating-point error must not tell the samples apart."""
+def _snap_to_grid(column: Array) -> bool:
+    """Values that differ only by floating-point error must not tell the samples apart.
+
+    Works in place, and gives whether any moved.
+    """
     known = ~np.isnan(column)
-    grid = Grid.of(column[known])
-    column[known] = grid.levels[grid.codes]
+    grid = Grid.of(given := column[known])
+    column[known] = snapped = grid.levels[grid.codes]
+    return snapped.tobytes() != given.tobytes()
 
 
 def _spreads(matched: Matched) -> Array:

@@ -95,7 +95,8 @@ class Matched:
         for role, sample in zip(self.roles, self.samples, strict=True):
             if len(sample) < 2:
                 raise NotApplicable(f"{role} has {counted(len(sample), 'row')}; it needs 2 or more")
-            if max(-sample.values.min(initial=0), sample.values.max(initial=0)) < LARGEST:
+            ends = (np.fmin, np.fmax) if missing_allowed else (np.minimum, np.maximum)
+            if all(abs(e.reduce(sample.values, None, initial=0)) < LARGEST for e in ends):
                 continue
             sizes = np.abs(sample.values)
             unusable = sizes >= LARGEST if missing_allowed else ~(sizes < LARGEST)

@@ -38,6 +38,9 @@ def distinct_and_codes(values: Array) -> tuple[Array, Indices]:
     if len(values) < _FEWEST_TO_PACK:
         return np.unique(values, return_inverse=True)
     values = np.ascontiguousarray(values)
+    if 2 * len(np.unique(values[:_FEWEST_GLIMPSED])) < _FEWEST_GLIMPSED:  # few to bisect among
+        distinct = np.unique(values)
+        return distinct, np.searchsorted(distinct, values)
     order = sorting_order(values)
     ordered = values.take(order)
     is_new = np.append(True, (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1]))

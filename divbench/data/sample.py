@@ -22,10 +22,10 @@ _BY_ROW = ("values", "rows", "subjects", "copies", "weights")
 
 
 def _stacked(top: NDArray[Any], bottom: NDArray[Any]) -> NDArray[Any]:
-    """Without a copy if they are read-only, and the two parts of one array."""
+    """Without a copy if they are read-only, and the two parts of one table."""
     whole = top.base
-    if isinstance(whole, np.ndarray) and whole.ndim:
-        whole = whole.view()
+    if isinstance(whole, np.ndarray) and whole.ndim == top.ndim == 2:
+        whole = whole[:, : top.shape[1]]
         whole.flags.writeable = False
         parts = zip((top, bottom), np.split(whole, [len(top)]), strict=True)
         if all(given.__array_interface__ == part.__array_interface__ for given, part in parts):

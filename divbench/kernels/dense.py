@@ -31,9 +31,9 @@ def weighted_products(left: Floats, weights: Floats, right: Floats) -> Array:
     if not left.shape[1:] == weights.shape == right.shape[1:]:
         raise ValueError("the rows and the weights have different lengths")
     products = np.zeros((len(left) + 3, len(right) + 2))
-    a, by, b = (np.ascontiguousarray(each, left.dtype) for each in (left, weights, right))
+    a, by, b = [np.ascontiguousarray(each, left.dtype) for each in (left, weights, right)]
     _add_products(products, a, by, b, left is right)
-    return products[: len(left), : len(right)].copy()
+    return products[: len(left), : len(right)]
 
 
 @jit

@@ -34,6 +34,7 @@ class Pool:
     trainable : False for the rows of a series that lie so near another fold as to resemble it.
     origin : each row's position in the `table`.
     design : the units in that order, with their counts and whether they are too few.
+    by_content : the order that was shuffled, which depends on the content alone.
     """
 
     table: Sample
@@ -44,6 +45,7 @@ class Pool:
     arrange: Arrangement
     trainable: Mask
     design: Units
+    by_content: Indices
 
     @classmethod
     def of(
@@ -53,12 +55,21 @@ class Pool:
         rng: np.random.Generator,
         folds: int = FOLDS,
         strata: Indices | None = None,
+        *,
+        earlier: Pool | None = None,
     ) -> Pool:
-        """Each fold has its share of P and of Q, or of the `strata` of their rows in turn."""
+        """Each fold has its share of P and of Q, or of the `strata` of their rows in turn.
+
+        An `earlier` pool of the same samples spares most of the work.
+        """
         if strata is None:
             check_sizes(p, q)
         both = p.followed_by(q)
-        order, by_content = content_order(both, np.arange(len(both)) < len(p))
+        order, by_content = (
+            (earlier.by_content, earlier.arrange)
+            if earlier
+            else content_order(both, np.arange(len(both)) < len(p))
+        )
         origin = order[rng.permutation(len(order))]
         # The content's own order of levels would let a code tell which sample its rows are in.
         arrange = Arrangement(by_content.columns, levels_by_frequency(both, origin))
@@ -70,7 +81,9 @@ class Pool:
             trainable, assigned = _away_from_edges(in_time, design)[origin], in_time[origin]
         else:
             assigned = assign_folds(by_first_row(strata[origin]), units, folds)
-        return cls(both, origin < len(p), units, assigned, origin, arrange, trainable, design)
+        return cls(
+            both, origin < len(p), units, assigned, origin, arrange, trainable, design, order
+        )
 
     @classmethod
     def of_halves(

@@ -113,6 +113,14 @@ def test_a_levels_code_says_nothing_of_its_sample():
     assert abs(np.corrcoef(shares[1:], shares[:-1])[0, 1]) < 0.15
 
 
+def test_an_earlier_pool_changes_nothing_of_a_later_one():
+    rng, columns = np.random.default_rng(0), (Column("x"), Column("town", tuple("abcdef")))
+    p, q = (Sample(rng.integers(6, size=(rows, 2)), columns) for rows in (70, 50))
+    pools = [Pool.of(p, q, np.random.default_rng(1), earlier=e) for e in (None, Pool.of(p, q, rng))]
+    assert np.array_equal(pools[0].origin, pools[1].origin)
+    assert pools[0].sample.fingerprint == pools[1].sample.fingerprint
+
+
 def test_the_logistic_function_and_its_loss_match_scipy():
     logits = np.random.default_rng(0).normal(size=(50, 20)) * np.geomspace(1e-6, 15, 20)
     assert logistic(logits) == pytest.approx(expit(logits), rel=1e-10, abs=0)

@@ -68,11 +68,6 @@ class Tally:
         """For each value."""
         return np.bincount(self.codes, minlength=len(self.p))[:-1] >= FEWEST_ROWS_NAMED
 
-    @cached_property
-    def normal_scores(self) -> Array:
-        """Of each value's rank, and then 0 for a missing value."""
-        return np.append(normal_scores_of(self.counts), 0)
-
     def name_of(self, code: int) -> str:
         return self.column.describe(self.values[code], ALL_DIGITS)
 
@@ -117,7 +112,8 @@ class Marginal:
             if p_values[-1] < LEVEL:
                 tried, tests = [*tried, alone], [*tests, test]
         if tally.is_number and len(tally.values) > 2:
-            p_values.append(two_sided(sides.z_score(tally.normal_scores[tally.codes])))
+            scores = np.append(normal_scores_of(tally.counts), 0)  # the last for a missing value
+            p_values.append(two_sided(sides.z_score(scores[tally.codes])))
         best = int(np.argmax([each.js - _CAUTION * each.noise for each in tests]))
         js, coarse_js = (min(max(tests[k].js, 0.0), math.log(2)) for k in (best, 0))
         p_value = min(min(p_values) * len(p_values), 1.0)
@@ -136,7 +132,7 @@ def _partitions(tally: Tally) -> Iterator[Indices]:
     """The distinct ones that have two cells or more. Missing values are a cell of each."""
     if not len(tally.values):
         return
-    counts, seen = tally.support[:-1], set()
+    counts, seen, both = tally.support[:-1], set(), tally.p + tally.q
     if tally.is_number:
         fewest = min(tally.p[:-1].sum(), tally.q[:-1].sum(), counts.sum() / 2)
         merged = list(partitions.of_numbers(tally.values, counts, fewest))
@@ -147,7 +143,7 @@ def _partitions(tally: Tally) -> Iterator[Indices]:
     for known in merged:
         cells = partitions.tidied(np.append(known, known.max() + 1), tally.support)
         # Equal partitions may number their cells differently, but have cells of equal sizes.
-        sizes = np.sort(np.bincount(cells, tally.p + tally.q)).tobytes()
+        sizes = np.sort(np.bincount(cells, both)).tobytes()
         if cells.any() and sizes not in seen:
             seen.add(sizes)
             yield cells

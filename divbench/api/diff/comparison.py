@@ -202,7 +202,7 @@ def _compare(pair: TablePair, options: Options, tables: int) -> Diff:
         fit = load_catalog(options.plugins).ratios[DEFAULT_RATIO](p, q, context)  # from the memo
 
         progress.advance("comparing columns")
-        findings = Findings(estimation, tables)
+        findings = Findings(estimation, tables, fit.stack.pool if fit.stack else None)
         outlines = {each.name: outline(each.tally) for each in findings.changed[:_MOST_DRAWN]}
 
         progress.advance("seeking subgroups")

@@ -35,8 +35,10 @@ class Contrast:
     folds: Indices
 
     @classmethod
-    def of(cls, p: Sample, q: Sample, rng: np.random.Generator) -> Contrast:
-        pool = Pool.of(p, q, rng)
+    def of(
+        cls, p: Sample, q: Sample, rng: np.random.Generator, earlier: Pool | None = None
+    ) -> Contrast:
+        pool = Pool.of(p, q, rng, earlier=earlier)
         whole = cls(pool.origin, Sides(pool.in_p, pool.units, pool.weights), pool.folds)
         return whole.weighted(pool.weights)
 

@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from divbench._support.arrays import Array, Indices
+from divbench._support.parallel import in_threads
 from divbench.api.diff.score_tests import Sides
 from divbench.data.sample import Sample
 from divbench.kernels import neighbours
@@ -63,7 +64,9 @@ def share_of_copies(p: Sample, q: Sample, rng: np.random.Generator) -> float | N
 def _three_nearest(probes: Array, p: Sample, place: _Coordinates) -> tuple[Array, Indices]:
     """In pieces, so that the coordinates of a large table are never held whole."""
     pieces = np.array_split(np.arange(len(p)), math.ceil(len(p) / _ROWS_AT_ONCE))
-    found = [neighbours(probes, place(p.values[rows]), 3) for rows in pieces]
+    found = list(
+        in_threads(lambda e: neighbours(probes, place(p.values[e]), 3), pieces, p.values.size)
+    )
     distances = np.hstack([each[0] for each in found])
     sources = np.hstack([rows[each[1]] for rows, each in zip(pieces, found, strict=True)])
     order = np.argsort(distances, axis=1, kind="stable")[:, :3]

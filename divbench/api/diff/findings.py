@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from divbench._support.arrays import Array
+from divbench._support.parallel import in_threads, serial_algebra
 from divbench.api.diff.additivity import additive_js
 from divbench.api.diff.changes import change_in_words
 from divbench.api.diff.columns import Marginal, Tally
@@ -24,7 +25,7 @@ from divbench.contracts import RatioFit
 from divbench.data.columns import Column
 from divbench.data.sample import Sample
 from divbench.data.units import Units
-from divbench.learn import Encoder
+from divbench.learn import Encoder, Pool
 
 DEFAULT_RATIO = "auto"
 _MOST_NAMED = 5
@@ -48,13 +49,15 @@ def differing_columns(estimation: Estimation) -> list[str]:
 class Findings:
     """On an estimation that has run. The error rates hold for so many `tables` at once.
 
-    Where some columns are given, the samples are first weighted to agree in those.
+    Where some columns are given, the samples are first weighted to agree in those. A `pool` of
+    them, if there is one already, saves time.
     """
 
-    def __init__(self, estimation: Estimation, tables: int = 1) -> None:
+    def __init__(self, estimation: Estimation, tables: int = 1, pool: Pool | None = None) -> None:
         self._estimation, self._tables = estimation, tables
         self._p, self._q = estimation.matched.samples
-        self.contrast = Contrast.of(self._p, self._q, estimation.context.generator("diff pool"))
+        rng = estimation.context.generator("diff pool")
+        self.contrast = Contrast.of(self._p, self._q, rng, pool)
         self.uncovered = 0.0
         self.can_test = not Units.of(self._p, self._q).are_too_few
         if self.given_ratio:
@@ -144,8 +147,12 @@ class Findings:
             if in_p is not None and in_q is not None and (in_p.any() or in_q.any()):
                 filled = (np.where(each, np.nan, 0.0) for each in (in_p, in_q))
                 cells.append((Column(left.name, ("(filled)",)), next(filled), next(filled)))
-        tallies = (Tally.of(e, self.contrast.pooled(in_p, in_q), sides) for e, in_p, in_q in cells)
-        return [Marginal.of(each, sides) for each in tallies]
+
+        def marginal(own: tuple[Column, Array, Array]) -> Marginal:
+            return Marginal.of(Tally.of(own[0], self.contrast.pooled(*own[1:]), sides), sides)
+
+        with serial_algebra():
+            return list(in_threads(marginal, cells, len(cells) * len(self.contrast.origin)))
 
     @cached_property
     def _tested(self) -> list[tuple[Marginal, float]]:

@@ -68,8 +68,8 @@ def read_columns(
     columns: list[Column] = []
     warnings: list[str] = []
     unused, refusals = [], []
-    # Filled as it goes, so that no column is held twice. Rows that stay unused cost no memory.
-    by_column = np.empty((len(candidates), sum(map(len, sheets))))
+    # Filled as it goes, so that no column is held twice. Columns that stay unused cost no memory.
+    pooled = np.empty((sum(map(len, sheets)), len(candidates)), order="F")
     for name in candidates:
         in_each = cells_of(name)
         cells = list(filter(None, in_each))
@@ -106,7 +106,7 @@ def read_columns(
                 Refusal(name, f"{quoted(name)} is only in {cells[0].sheet.source}", fix)
             )
         else:
-            by_column[len(columns)] = feature.values
+            pooled[:, len(columns)] = feature.values
             columns.append(feature.column)
             warnings += feature.warnings
     refuse(refusals)
@@ -124,7 +124,7 @@ def read_columns(
         doubts = (repeating_ids(cells_of(name), has_flags=options.has_flags) for name in suspects)
         notes += islice(filter(None, doubts), 1)
 
-    pooled = by_column[: len(columns)].T
+    pooled = pooled[:, : len(columns)]
     matrices = np.split(pooled, np.cumsum([len(sheet) for sheet in sheets])[:-1])
     samples = tuple(Sample(matrix, tuple(columns)) for matrix in matrices)
     for sheet, sample in zip(sheets, samples, strict=True):
