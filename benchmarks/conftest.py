@@ -5,13 +5,14 @@ since times depend on the machine.
 """
 
 import time
-import timeit
+from statistics import geometric_mean
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 collect_ignore_glob = ["*_figures.py", "*_rival.py", "shifts.py"]  # scripts, with no doctests
 
+_SLOW_SECONDS = 3
 _RACES = pytest.StashKey[list]()
 _FIGURES = pytest.StashKey[list]()
 
@@ -42,19 +43,24 @@ def pytest_collection_modifyitems(items):
 def race(benchmark, request):
     """`race(work, ours, {name: peer}, target=)` gives our answer and the fastest peer's.
 
-    Each side's time is its least processor time. Ours is warmed up first, and a peer that takes
-    under a second is run three times.
+    Each side's time is its least processor time. They take turns, as a shared machine's speed
+    drifts; a slow peer runs only once. Races of one `group` also get a geometric mean.
     """
 
-    def run(work, ours, peers, *, target, rounds=3):
-        answer = benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
-        seconds = benchmark.stats.stats.min
-        timed = {name: _time_peer(peer) for name, peer in peers.items()}
-        name = min(timed, key=lambda name: timed[name][0])
-        peer_seconds, peer_answer = timed[name]
-        benchmark.extra_info.update(peer=name, peer_seconds=peer_seconds, target=target)
-        request.config.stash[_RACES].append((work, seconds, name, peer_seconds, target))
-        return answer, peer_answer
+    def run(work, ours, peers, *, target, rounds=3, group=None):
+        times, answers = {name: [] for name in peers}, {}
+
+        def time_peers():
+            for name in (each for each in peers if min(times[each], default=0) < _SLOW_SECONDS):
+                start = time.process_time()
+                answers[name] = peers[name]()
+                times[name].append(time.process_time() - start)
+
+        answer = benchmark.pedantic(ours, setup=time_peers, rounds=rounds, warmup_rounds=1)
+        seconds, name = benchmark.stats.stats.min, min(peers, key=lambda each: min(times[each]))
+        benchmark.extra_info.update(peer=name, peer_seconds=min(times[name]), target=target)
+        request.config.stash[_RACES].append((work, seconds, name, min(times[name]), target, group))
+        return answer, answers[name]
 
     return run
 
@@ -71,22 +77,20 @@ def figure(request):
     return add
 
 
-def _time_peer(peer):
-    start = time.process_time()
-    answer = peer()
-    first = time.process_time() - start
-    again = timeit.repeat(peer, timer=time.process_time, number=1, repeat=2 if first < 1 else 0)
-    return min([first, *again]), answer
-
-
 def pytest_terminal_summary(terminalreporter, config):
     write = terminalreporter.write_line
     if races := config.stash[_RACES]:
         terminalreporter.section("one thread each, seconds")
         write(f"{'work':32}{'ours':>7}  {'peer':13}{'theirs':>7}{'ratio':>8}{'target':>7}")
-        for work, ours, peer, theirs, target in races:
+        for group in dict.fromkeys(each[-1] for each in races if each[-1]):
+            _, ours, peer, theirs, target, _ = zip(
+                *(e for e in races if e[-1] == group), strict=True
+            )
+            means = geometric_mean(ours), peer[0], geometric_mean(theirs)
+            races.append((f"{group}, mean", *means, target[0], None))
+        for work, ours, peer, theirs, target, _ in races:
             ratio = theirs / ours
-            times = f"{work:32}{ours:7.3f}  {peer:13}{theirs:7.3f}{ratio:8.1f}{target:7g}"
+            times = f"{work:32}{ours:7.3f}  {peer:13}{theirs:7.3f}{ratio:8.2f}{target:7g}"
             write(times + ("" if ratio >= target else " short"))
     if figures := config.stash[_FIGURES]:
         terminalreporter.section("limits")

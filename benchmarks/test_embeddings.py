@@ -6,6 +6,7 @@ Our side is the whole of `divbench.estimate`. The rows are float32 of unit lengt
 import faiss
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import divbench
 from divbench_builtin.divergences.rivals.distances import median_distance
@@ -34,6 +35,8 @@ def squared_by_one_product(p, q):
 def test_knn_kl(race):
     rows, columns = 5000, 384
     p, q = embeddings(rows, columns)
+    if len(kinds := {each.get("architecture") for each in threadpool_info()} - {None}) > 1:
+        pytest.skip(f"faiss's BLAS is too old for this processor: set OPENBLAS_CORETYPE ({kinds})")
 
     def by_faiss():
         ratios = faiss.knn(p, q, 3)[0][:, -1] / faiss.knn(p, p, 4)[0][:, -1]

@@ -54,6 +54,13 @@ def estimate(name, rows, columns, threads):
     )
 
 
+def on_one_core_and_two(name, rows, columns):
+    """The quickest of three runs on each, taken in turn. All must give one value."""
+    runs = [estimate(name, rows, columns, threads) for threads in (1, 2) * 3]
+    assert len({each["value"] for each in runs}) == 1
+    return [min(runs[k::2], key=lambda each: each["seconds"]) for k in (0, 1)]
+
+
 def wall_seconds(*arguments, **environment):
     start = time.perf_counter()
     done = python(*arguments, **environment)
@@ -63,11 +70,9 @@ def wall_seconds(*arguments, **environment):
 # The truths for N(0, I) against N(0.5, I) in two dimensions.
 @pytest.mark.parametrize(("name", "truth"), [("kl-knn-k3", 0.25), ("dp-mst", 0.1119)])
 def test_a_million_rows_a_side(figure, name, truth):
-    run = estimate(name, 1_000_000, 2, threads=2)
+    alone, run = on_one_core_and_two(name, 1_000_000, 2)
     assert run["value"] == pytest.approx(truth, abs=0.01)
     figure(f"{name}, a million rows a side, 2 columns", run["seconds"], "s", at_most=20)
-    alone = estimate(name, 1_000_000, 2, threads=1)
-    assert alone["value"] == run["value"]
     figure("  gain on two cores", alone["seconds"] / run["seconds"], "x", at_least=1.6)
     figure("  peak memory", run["bytes"] / 1e9, "GB", at_most=2)
     figure("  share spent preparing", 100 * run["preparing"] / run["seconds"], "%", at_most=25)
@@ -78,8 +83,7 @@ def test_a_million_rows_a_side(figure, name, truth):
     [("kl-parzen-rot2s", 50_000, 2), ("kl-knn-k3", 30_000, 20), ("dp-mst", 15_000, 20)],
 )
 def test_two_cores(figure, name, rows, columns):
-    one, two = (estimate(name, rows, columns, threads) for threads in (1, 2))
-    assert one["value"] == two["value"]
+    one, two = on_one_core_and_two(name, rows, columns)
     speedup = one["seconds"] / two["seconds"]
     figure(f"{name}, {rows} x {columns}, gain on two cores", speedup, "x", at_least=1.7)
     if "parzen" in name:
@@ -87,9 +91,9 @@ def test_two_cores(figure, name, rows, columns):
 
 
 def test_js_auto_on_many_rows(figure):
-    one, two = (estimate("js-auto", 100_000, 20, threads) for threads in (1, 2))
-    assert one["value"] == two["value"]
+    one, two = on_one_core_and_two("js-auto", 100_000, 20)
     figure("js-auto, 100000 x 20, peak memory", one["bytes"] / 1e9, "GB", at_most=1.5)
+    figure("  time on two cores", two["seconds"], "s", at_most=5)
     figure("  gain on two cores", one["seconds"] / two["seconds"], "x", at_least=1.6)
     large = estimate("js-auto", 1_000_000, 20, threads=2)
     assert large["value"] == pytest.approx(two["value"], abs=0.005)
@@ -154,12 +158,8 @@ def test_start_up_of_diff(figure, tmp_path):
     for path, sample in zip(files, np.random.default_rng(0).normal(size=(2, 200, 2)), strict=True):
         np.savetxt(path, sample, delimiter=",", header="x,y", comments="")
     bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode")}
-    diff, imports = (
-        min(wall_seconds(*arguments, **bytecode)[0] for _ in range(4))
-        for arguments in (
-            ["-m", "divbench", "diff", *files],
-            ["-c", "import numpy, pandas, pyarrow"],
-        )
-    )
+    commands = ["-m", "divbench", "diff", *files], ["-c", "import numpy, pandas, pyarrow"]
+    turns = [[wall_seconds(*each, **bytecode)[0] for each in commands] for _ in range(8)]
+    diff, imports = np.min(turns, axis=0)
     figure("diff of two small files", diff, "s", at_most=2)
     figure("  against importing NumPy, pandas and pyarrow", diff / imports, "x", at_most=2.5)

@@ -132,7 +132,7 @@ def test_sharing(race):
     assert together == singly
 
 
-def race_lightgbm(race, work, p, q, target):
+def race_lightgbm(race, work, p, q, **options):
     """Five-fold cross-validation with its defaults, whose held-out loss gives a floor for js."""
     both = np.vstack([p, q]) if isinstance(p, np.ndarray) else pd.concat([p, q])
     if not isinstance(p, np.ndarray):
@@ -145,14 +145,16 @@ def race_lightgbm(race, work, p, q, target):
         return np.log(2) - log_loss(in_p, held_out)
 
     ours, theirs = race(
-        work, lambda: divbench.estimate(p, q).value, {"LightGBM": lightgbm}, target=target, rounds=1
+        work, lambda: divbench.estimate(p, q).value, {"LightGBM": lightgbm}, **options
     )
     assert ours > theirs
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1000, 20), (10_000, 20), (2000, 768)])
 def test_js_auto(race, rows, columns):
-    race_lightgbm(race, f"js-auto, {rows} x {columns}", *samples(rows, columns), 1.5)
+    race_lightgbm(
+        race, f"js-auto, {rows} x {columns}", *samples(rows, columns), target=1.5, rounds=2
+    )
 
 
 def real_problems():
@@ -165,4 +167,11 @@ def real_problems():
 @pytest.mark.parametrize(("name", "rows"), real_problems())
 def test_js_auto_on_real_tables(race, name, rows):
     p, q = load_catalog().datasets[name].sample(np.random.default_rng(0), rows, rows)
-    race_lightgbm(race, f"js-auto, {name.partition('-')[0]}, {rows}", p, q, 1)
+    race_lightgbm(
+        race,
+        f"js-auto, {name.partition('-')[0]}, {rows}",
+        p,
+        q,
+        target=1,
+        group="js-auto, real tables",
+    )
