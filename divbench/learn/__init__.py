@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from divbench.learn.targets import log_softmax as log_softmax
     from divbench.learn.targets import logistic as logistic
 
-REVISION = 5
+REVISION = 6
 
 _NAMES_BY_MODULE = {
     "conditional": "ColumnFit Gain fit_column",
