@@ -88,7 +88,7 @@ def _twelve_products(
 
 @jit
 def decay(values: NDArray[np.float32], of_roots: bool) -> None:
-    """Turn a vector of singles into exp(-|x|), or into exp(-sqrt|x|)."""
+    """Turn a vector of singles into exp(-|x|), or exp(-sqrt|x|), down to `LARGEST_DECAY`."""
     for k in range(len(values)):
         x = np.sqrt(abs(values[k])) if of_roots else abs(values[k])
         bits = min(x, np.float32(LARGEST_DECAY)) * np.float32(1 / math.log(2))

@@ -79,7 +79,7 @@ def step_effects(values: Array, sums: Pairs, variance: float) -> tuple[float, fl
 @jit
 def fit_shares(shares: Array, likelihoods: Array, imagined: float, steps: int) -> None:
     """Expectation-maximisation in place, of a mixture whose components each have a row of
-    `likelihoods`. The first component has so many `imagined` members as well."""
+    `likelihoods`. The `shares` become counts, the first with so many `imagined` members more."""
     inverses = np.empty(likelihoods.shape[1])
     for _ in range(steps):
         inverses.fill(0)

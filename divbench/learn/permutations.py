@@ -20,7 +20,7 @@ _Draws = TypeVar("_Draws", bound=NDArray[Any])
 _Float = TypeVar("_Float", np.float32, np.float64)
 
 _FIRST_DRAWS, _DRAWS_AT_ONCE = 99, 300
-_LATER_BATCHES = (1, 2)  # of that size each; a kernel test pays dearly for every batch
+_LATER_BATCHES = (1, 2)  # multiples of that; few, as a kernel test pays dearly for each
 SMALLEST_P_VALUE = 1 / (1 + _FIRST_DRAWS + _DRAWS_AT_ONCE * sum(_LATER_BATCHES))
 # A p-value above this is left as rough as the first draws give it.
 PLAINLY_LARGE = 0.2

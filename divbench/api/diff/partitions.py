@@ -56,7 +56,7 @@ def tidied(cells: Indices, counts: Array) -> Indices:
     sizes = np.bincount(cells, counts)
     is_common = sizes >= _FEWEST_GROUPS
     has_rare = bool(sizes[~is_common].any())
-    # Narrow, as a column of measurements has a cell for each row.
+    # Narrow: the cells are few, but a column may have as many values as rows.
     numbers = np.where(is_common, np.cumsum(is_common) - (not has_rare), 0)
     return np.asarray(numbers.astype(np.int16)[cells])
 

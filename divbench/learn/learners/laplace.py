@@ -19,6 +19,7 @@ _RIDGES = (0.5, 0.5, 0.05)  # of each pass, and large enough for single precisio
 _NEAREST = 2e-3  # what rounding may leave of a row's distance from itself
 _INDICATOR_SLOPE = 6.0  # makes fitted indicators about as large as log likelihoods
 _LEAST_VARIANCE, _JITTER = 1e-6, 1e-3
+_LEAST_WEIGHT = 1e-12  # a lighter row's ridge could overflow
 # Conjugate gradients beat a factorisation from so many rows, for one class against another.
 _FEWEST_ROWS_TO_ITERATE, _MOST_STEPS, _TOLERANCE = 600, 100, 0.01
 
@@ -28,18 +29,19 @@ class LaplaceRidge:
     """Fitted to the classes' residuals, with a variant for each pass."""
 
     passes: list[tuple[Array, Array, Floats]]  # the stretch, the centres and their loadings
-    rows: Array
-    fitted: Array  # at those of the `rows` that are centres
+    rows: Array  # that it was fitted to, kept so that a call on them is recognised
+    fitted: Array  # at those that are centres, where the solution gives them at no cost
 
     @classmethod
     def fit(cls, rows: Array, target: Target) -> LaplaceRidge:
         x, target = rows[:_MOST_ROWS], target.take(np.arange(len(rows))[:_MOST_ROWS])
         residuals = (target.derivatives(target.zeros())[0].T / target.weights).T.astype(np.float32)
         metric, covariance, passes, fitted = np.eye(x.shape[1]), covariance_of(x), [], []
+        weights = np.maximum(target.weights, _LEAST_WEIGHT)
         gram = np.empty((len(x), len(x)), np.float32)  # of which only the upper half is used
         for ridge in _RIDGES:
             stretch = metric / np.sqrt(2 * np.sum(covariance @ metric * metric) + _LEAST_VARIANCE)
-            at, ridges = x @ stretch, (ridge / target.weights).astype(np.float32)
+            at, ridges = x @ stretch, (ridge / weights).astype(np.float32)
             for first, kernel in _kernels(at, at, upper=True):
                 gram[first : first + len(kernel), first:] = kernel
             loadings = solved(gram, ridges, residuals)
@@ -82,8 +84,8 @@ def _gradients(at: Array, loadings: Floats) -> Array:
 def solved(gram: Floats, ridges: Floats, residuals: Floats) -> Floats:
     """The loadings, given the upper half of a kernel matrix, and its first rows whole.
 
-    Those rows precondition the conjugate gradients (Gardner and others 2018), which then need about
-    ten steps. The matrix is overwritten.
+    Those rows precondition the conjugate gradients (Gardner and others 2018), which then leave 1% of
+    the residuals after about ten steps. The matrix is overwritten.
     """
     np.fill_diagonal(gram, 1)
     if residuals.ndim > 1 or len(gram) < _FEWEST_ROWS_TO_ITERATE:

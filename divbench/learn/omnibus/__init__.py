@@ -85,8 +85,8 @@ def two_sample_p_value(pool: Pool, rng: np.random.Generator) -> float:
         shares |= _SHARES_WITH_UNITS
 
     def evaluated(weights: Singles) -> dict[str, Array]:
-        # Where both samples hold the same rows, every score is 0 but for rounding. Beside the unit
-        # of a z-score, that shows as a constant.
+        # Where both samples hold the same rows, every score is 0 but for rounding. Only beside 1,
+        # a z-score's unit, is such a statistic seen to be constant.
         found = (each for family in families for each in family(weights).items())
         return {name: np.add(each, 1, dtype=np.float64) for name, each in found}
 
