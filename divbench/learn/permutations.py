@@ -37,6 +37,7 @@ MOST_GROUPS = 2048
 # Thinning the larger sample to this multiple of the smaller adds 5% to a score's variance.
 _MOST_UNEVEN = 20
 _FEW_COPIES = 0.05  # of the rows
+_LEAST_WEIGHT = 1e-20  # a lighter unit's multiplier would overflow
 # Of the variance between cells: keeps a feature that is constant within units from scaling up.
 _VARIANCE_FLOOR = 1e-3
 
@@ -159,7 +160,7 @@ class Relabelling:
         """
         contrasts = np.bincount(self._groups, self._sizes * self.observed)
         sizes = np.bincount(self._groups, self._sizes)[:, None]
-        drawn = shuffles(contrasts, count, rng) / np.where(sizes > 0, sizes, np.inf)
+        drawn = shuffles(contrasts, count, rng) / np.where(sizes > _LEAST_WEIGHT, sizes, np.inf)
         return np.asarray(drawn[self._groups], dtype=np.float32)
 
     def scorer(self, features: Singles) -> Singles:

@@ -193,6 +193,15 @@ def test_one_vast_weight_leaves_no_evidence(rng):
     assert (found.interval, found.p_value) == ((0, np.inf), 1)
 
 
+@pytest.mark.parametrize(("decay", "floor"), [(1 / 3, 0), (1, 0), (70, 1e-30)])
+def test_a_few_heavy_rows_of_several_columns_leave_no_evidence(rng, decay, floor):
+    x = rng.normal(size=(300, 3))
+    y = np.digitize(np.sin(2 * x[:, 0]) + 0.3 * rng.normal(size=300), [-0.3, 0.3])
+    found = mutual_information(x, y, weights=np.exp(-decay * np.arange(300)) + floor)
+    assert found.interval[0] == 0 < found.interval[1]
+    assert found.p_value > 0.05
+
+
 def test_a_common_cause_explains_a_link_and_a_common_effect_makes_one(rng):
     z, a, b = rng.normal(size=(3, 400))
     kind = levels(rng.integers(4, size=400))

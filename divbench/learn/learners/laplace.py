@@ -84,8 +84,8 @@ def _gradients(at: Array, loadings: Floats) -> Array:
 def solved(gram: Floats, ridges: Floats, residuals: Floats) -> Floats:
     """The loadings, given the upper half of a kernel matrix, and its first rows whole.
 
-    Those rows precondition the conjugate gradients (Gardner and others 2018), which then leave 1% of
-    the residuals after about ten steps. The matrix is overwritten.
+    Those rows precondition the conjugate gradients (Gardner and others 2018), which then leave 1%
+    of the residuals after about ten steps. The matrix is overwritten.
     """
     np.fill_diagonal(gram, 1)
     if residuals.ndim > 1 or len(gram) < _FEWEST_ROWS_TO_ITERATE:

@@ -29,7 +29,7 @@ _MOST_TELLING, _MOST_VARIATES, _FARTHEST = 12, 24, 8.0
 _FEWEST_ROWS_FOR_A_NETWORK, _MARKED_SHARE = 100, 0.9
 _STACKING_BLOCK, _MOST_STACKED_PAIRS, _LOWEST_LOG = 125, 500_000, -30.0
 _LEAST_WORTH = 4.0  # a critic's squared z-score
-_SCORING_BLOCK, _SWEEPS = 1000, 40
+_SMALLEST_BLOCK, _SCORING_BLOCK, _SWEEPS = 3, 1000, 40
 # Held out, a parametric fit falls short by half of its optimism. A network is also biased.
 _NETWORK_SHORTFALL = 0.8
 # The standard error of each of those corrections, as a share of it.
@@ -86,12 +86,17 @@ def contrasted(x: Sample, y: Sample, context: Context) -> Gain:
 
 def _contrasted(x: Sample, y: Sample, rng: np.random.Generator) -> Gain:
     first, second = _Side.of(x), _Side.of(y)
+    unknown = Gain(np.zeros(len(x)), above=math.inf)  # as where a few rows have all the weight
+    if not (first.scores.size and second.scores.size):
+        return unknown
     count = next(count for fewest, count in _FOLDS if len(x) >= fewest)
     halves = np.argsort(np.argsort(second.scores[:, 0], kind="stable")) < len(x) // 2
     pool, order = Pool.of_table(
         x.select(range(min(len(x.columns), _MOST_TELLING))), halves, rng, count
     )
     splits = [(np.sort(order[training]), order[rest]) for training, rest in pool.splits()]
+    if min(len(rest) for _, rest in splits) < _SMALLEST_BLOCK:
+        return unknown
     critics = [_critics(first, second, training, rng) for training, _ in splits]
     held_out = [rest for _, rest in splits]
     linear, optimism, crowding = _scored([each[:-1] for each in critics], held_out)
