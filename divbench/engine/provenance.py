@@ -20,8 +20,10 @@ def machine() -> str:
     """The kind of machine. Times are compared only between cells that agree on it."""
     processor = platform.machine()
     with contextlib.suppress(OSError):
-        if named := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
-            processor = named[1]
+        about = Path("/proc/cpuinfo").read_text()
+        # A virtual machine may give one name to several generations, which the numbers tell apart.
+        if named := re.search(r"cpu family\s*: (.*)\nmodel\s*: (.*)\nmodel name\s*: (.*)", about):
+            processor = f"{named[3]} (family {named[1]}, model {named[2]})"
     return f"{processor}, {os.cpu_count()} cores, {platform.system()}"
 
 
