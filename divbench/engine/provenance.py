@@ -24,6 +24,9 @@ def machine() -> str:
         # A virtual machine may give one name to several generations, which the numbers tell apart.
         if named := re.search(r"cpu family\s*: (.*)\nmodel\s*: (.*)\nmodel name\s*: (.*)", about):
             processor = f"{named[3]} (family {named[1]}, model {named[2]})"
+    # BLAS then runs as on that other processor, with its speed and its rounding.
+    if stand_in := os.environ.get("OPENBLAS_CORETYPE"):
+        processor += f" as {stand_in}"
     return f"{processor}, {os.cpu_count()} cores, {platform.system()}"
 
 
